@@ -1,0 +1,57 @@
+//! What a binary holds and needs, read with no toolkit installed, and whether it will run somewhere.
+//!
+//! [`Report::read`] maps a file and walks its headers: `elf` finds the sections, `fatbin` and `cubin` read
+//! NVIDIA's containers, and `bundle` reads clang's. [`Report::verdict`] then holds the report against a
+//! [`Destination`]. [`Code::verdict`] does the same for code that is only planned.
+
+mod bundle;
+mod bytes;
+mod code;
+mod cubin;
+mod drivers;
+mod elf;
+mod fatbin;
+mod fit;
+#[cfg(test)]
+mod fixtures;
+mod render;
+mod report;
+mod verdict;
+
+pub use code::{Code, Images, Module, Ptx, Role};
+pub use drivers::driver_for;
+pub use fit::Device;
+pub use report::{Floors, Kind, Report, RunPath};
+pub use verdict::{Cause, Destination, Finding, Outcome, Target, Verdict};
+
+/// Why some bytes gave no report.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is not an ELF file or a static library")]
+    Format,
+    #[error("it is a thin archive, which only names its members")]
+    ThinArchive,
+    #[error("it is a bare GPU image, with no host code")]
+    BareImage,
+    #[error("it has no section table")]
+    NoSections,
+    #[error("it mixes objects for {0} and {1}")]
+    MixedCpus(String, String),
+    #[error("its {0} is damaged")]
+    Damaged(&'static str),
+    #[error("it is damaged ({0})")]
+    Object(#[from] object::Error),
+}
+
+impl Error {
+    fn hint(&self) -> &'static str {
+        match self {
+            Self::Format => "name a Linux executable, shared library, object file or static library",
+            Self::BareImage => "inspect the program or library that embeds it",
+            Self::ThinArchive => "inspect the object files that `ar t` lists",
+            Self::NoSections => "inspect the file as it was before it was packed or its section table was stripped",
+            Self::MixedCpus(..) => "delete the library and build it again for one target",
+            Self::Damaged(_) | Self::Object(_) => "the file may be cut short: build or copy it again",
+        }
+    }
+}
