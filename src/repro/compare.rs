@@ -1,0 +1,115 @@
+//! Finds where two versions of a file differ: in which archive member, and in which ELF section.
+
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+
+use object::read::archive::ArchiveFile;
+use object::{Object, ObjectSection};
+use serde::Serialize;
+
+use super::Cause;
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Difference {
+    /// Relative to the project.
+    pub path: String,
+    pub places: Vec<Place>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Place {
+    /// The member of a static library.
+    pub member: Option<String>,
+    pub section: Option<String>,
+    pub cause: Cause,
+}
+
+/// The named pieces of a container, in order. Names may repeat.
+type Parts<'a> = Vec<(String, &'a [u8])>;
+
+pub fn file(folders: [&Path; 2], path: &Path) -> io::Result<Option<Difference>> {
+    let places = match (read(&folders[0].join(path))?, read(&folders[1].join(path))?) {
+        (first, second) if first == second => return Ok(None),
+        (Some(first), Some(second)) => archive([&first, &second], folders),
+        _ => vec![Place::whole(Cause::Missing)],
+    };
+    Ok(Some(Difference { path: path.to_string_lossy().into_owned(), places }))
+}
+
+/// A symlink's content is its target.
+fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
+    if path.is_symlink() {
+        return Ok(Some(fs_err::read_link(path)?.into_os_string().into_vec()));
+    }
+    path.is_file().then(|| fs_err::read(path)).transpose()
+}
+
+fn archive(versions: [&[u8]; 2], folders: [&Path; 2]) -> Vec<Place> {
+    let [Some(first), Some(second)] = versions.map(members) else { return elf(versions, folders) };
+    let Some(changed) = changed(&first, &second) else { return vec![Place::whole(Cause::Order)] };
+    if changed.is_empty() {
+        return vec![Place::whole(Cause::ArchiveHeader)];
+    }
+    let places = changed.into_iter().flat_map(|(name, versions)| {
+        elf(versions, folders).into_iter().map(|place| Place { member: Some(name.to_owned()), ..place })
+    });
+    places.collect()
+}
+
+fn elf(versions: [&[u8]; 2], folders: [&Path; 2]) -> Vec<Place> {
+    let [first, second] = versions.map(|data| sections(data).unwrap_or_default());
+    let mut places: Vec<Place> = (changed(&first, &second).into_iter().flatten())
+        .map(|(name, versions)| Place {
+            member: None,
+            section: Some(name.to_owned()),
+            cause: Cause::of(versions, folders),
+        })
+        .collect();
+    if places.is_empty() {
+        return vec![Place::whole(Cause::of(versions, folders))];
+    }
+
+    // One changed string moves addresses and the build id, which would bury it.
+    let is_build_id = |place: &Place| place.section.as_deref() == Some(".note.gnu.build-id");
+    if places.iter().any(|place| !place.cause.is_guess()) {
+        places.retain(|place| !place.cause.is_guess());
+    } else if places.len() > 1 {
+        places.retain(|place| !is_build_id(place));
+    }
+    places
+}
+
+/// The parts whose contents differ; `None` if the two do not have the same parts in the same order.
+fn changed<'a>(first: &'a Parts<'a>, second: &'a Parts<'a>) -> Option<Vec<(&'a str, [&'a [u8]; 2])>> {
+    let aligned = first.iter().map(|part| &part.0).eq(second.iter().map(|part| &part.0));
+    let pairs = first.iter().zip(second).filter(|(a, b)| a.1 != b.1);
+    aligned.then(|| pairs.map(|(a, b)| (a.0.as_str(), [a.1, b.1])).collect())
+}
+
+fn members(data: &[u8]) -> Option<Parts<'_>> {
+    let members = ArchiveFile::parse(data).ok()?.members().map(|member| {
+        let member = member.ok()?;
+        Some((String::from_utf8_lossy(member.name()).into_owned(), member.data(data).ok()?))
+    });
+    members.collect()
+}
+
+fn sections(data: &[u8]) -> Option<Parts<'_>> {
+    let file = object::File::parse(data).ok()?;
+    file.sections().map(|section| Some((section.name().ok()?.to_owned(), section.data().ok()?))).collect()
+}
+
+impl Place {
+    fn whole(cause: Cause) -> Self {
+        Self { member: None, section: None, cause }
+    }
+}
+
+/// `k.o, .rodata: the time of day (...)`
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let names: Vec<&str> = [&self.member, &self.section].into_iter().flatten().map(String::as_str).collect();
+        if names.is_empty() { write!(f, "{}", self.cause) } else { write!(f, "{}: {}", names.join(", "), self.cause) }
+    }
+}
