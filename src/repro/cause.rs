@@ -7,6 +7,8 @@ use std::path::Path;
 use memchr::memmem;
 use serde::Serialize;
 
+use super::Versions;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Cause {
@@ -28,7 +30,7 @@ const RANDOM_BYTES: usize = 256;
 
 impl Cause {
     /// `folders` are where the two `versions` were built.
-    pub(super) fn of(versions: [&[u8]; 2], folders: [&Path; 2]) -> Self {
+    pub(super) fn of(versions: Versions<'_>, folders: [&Path; 2]) -> Self {
         let [first, second] = versions.map(strings);
         let own = [&first - &second, &second - &first];
         // Whether each version has a match that the other lacks, and not merely one beside the change.
@@ -106,7 +108,7 @@ fn internal_names(text: &[u8]) -> Vec<&[u8]> {
     marks.iter().filter_map(|mark| memmem::find(text, mark.as_bytes())).map(|start| &text[start..]).collect()
 }
 
-fn is_reordered(versions: [&[u8]; 2]) -> bool {
+fn is_reordered(versions: Versions<'_>) -> bool {
     let [first, second] = versions.map(|data| {
         data.iter().fold([0_usize; 256], |mut counts, &byte| {
             counts[usize::from(byte)] += 1;
@@ -117,7 +119,7 @@ fn is_reordered(versions: [&[u8]; 2]) -> bool {
 }
 
 /// How many bytes differ in place or, if the lengths differ, lie between the common start and end.
-fn changed_span([first, second]: [&[u8]; 2]) -> usize {
+fn changed_span([first, second]: Versions<'_>) -> usize {
     let pairs = || first.iter().zip(second);
     if first.len() == second.len() {
         return pairs().filter(|(a, b)| a != b).count();

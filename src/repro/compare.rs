@@ -8,7 +8,7 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 use serde::Serialize;
 
-use super::Cause;
+use super::{Cause, Versions};
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
 pub struct Difference {
@@ -45,7 +45,7 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     path.is_file().then(|| fs_err::read(path)).transpose()
 }
 
-fn archive(versions: [&[u8]; 2], folders: [&Path; 2]) -> Vec<Place> {
+fn archive(versions: Versions<'_>, folders: [&Path; 2]) -> Vec<Place> {
     let [Some(first), Some(second)] = versions.map(members) else { return elf(versions, folders) };
     let Some(changed) = changed(&first, &second) else { return vec![Place::whole(Cause::Order)] };
     if changed.is_empty() {
@@ -57,7 +57,7 @@ fn archive(versions: [&[u8]; 2], folders: [&Path; 2]) -> Vec<Place> {
     places.collect()
 }
 
-fn elf(versions: [&[u8]; 2], folders: [&Path; 2]) -> Vec<Place> {
+fn elf(versions: Versions<'_>, folders: [&Path; 2]) -> Vec<Place> {
     let [first, second] = versions.map(|data| sections(data).unwrap_or_default());
     let mut places: Vec<Place> = (changed(&first, &second).into_iter().flatten())
         .map(|(name, versions)| Place {
@@ -81,7 +81,7 @@ fn elf(versions: [&[u8]; 2], folders: [&Path; 2]) -> Vec<Place> {
 }
 
 /// The parts whose contents differ; `None` if the two do not have the same parts in the same order.
-fn changed<'a>(first: &'a Parts<'a>, second: &'a Parts<'a>) -> Option<Vec<(&'a str, [&'a [u8]; 2])>> {
+fn changed<'a>(first: &'a Parts<'a>, second: &'a Parts<'a>) -> Option<Vec<(&'a str, Versions<'a>)>> {
     let aligned = first.iter().map(|part| &part.0).eq(second.iter().map(|part| &part.0));
     let pairs = first.iter().zip(second).filter(|(a, b)| a.1 != b.1);
     aligned.then(|| pairs.map(|(a, b)| (a.0.as_str(), [a.1, b.1])).collect())

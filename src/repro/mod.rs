@@ -17,6 +17,9 @@ use serde::Serialize;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::sandbox::User;
 
+/// The same bytes as each build wrote them.
+type Versions<'a> = [&'a [u8]; 2];
+
 /// One of the two builds.
 #[derive(Debug, Clone)]
 pub struct Round {

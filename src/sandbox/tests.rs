@@ -124,12 +124,11 @@ fn names_what_is_wrong_with_its_input() {
 #[test]
 fn forbidden_namespaces_are_an_error_of_their_own() {
     let fixture = Fixture::new();
+    // Enter a namespace of our own, and allow no more inside it.
     let mut steps = view::isolated().unwrap();
-    steps.pop();
+    steps.retain(|step| !matches!(step, step::Step::Mount { .. }));
     steps.push(step::Step::MapIds { file: c"/proc/sys/user/max_user_namespaces", text: "0".into() });
-    let limited = steps.len();
     steps.extend(view::sandbox(&fixture.sandbox(), Path::new(PROJECT)).unwrap());
-    assert!(matches!(steps[limited], step::Step::Unshare(_)));
     let job = fixture.job("touch ran");
     let result = launch::run(job.to_command().unwrap(), &job.streams, steps);
     assert!(matches!(result, Err(Error::Forbidden { .. })), "{result:?}");
@@ -152,9 +151,17 @@ fn landlock_keeps_a_build_to_its_paths_and_off_the_network() {
 }
 
 #[test]
-fn libraries_are_known_by_their_soname() {
-    assert_eq!(host::soname(&host::glibc().unwrap().libraries[0]), Some("libc.so.6".into()));
-    assert_eq!(host::soname(Path::new("/dev/null")), None);
+fn the_loader_finds_the_driver_by_its_soname() {
+    let fixture = Fixture::new();
+    let build = "echo 'int answer(void) { return 42; }' | cc -xc - -shared -Wl,-soname,libdriver.so.1 -o libdriver.so.570.1
+        echo 'int answer(void); int main(void) { return answer(); }' | cc -xc - -xnone libdriver.so.570.1 -o project/app";
+    assert!(Command::new("sh").args(["-ec", build]).current_dir(&fixture.folder).status().unwrap().success());
+    let job = Job { command: vec!["./app".into()], ..fixture.job("") };
+    let mounts = vec![Mount::new(fixture.path("project"), PROJECT, Access::ReadOnly)];
+    let mut sandbox = Sandbox { mounts, ..Sandbox::default() };
+    assert_eq!(or_skip!(sandbox.run(&job)).unwrap().code(), Some(127));
+    sandbox.gpu = Gpu::Host { driver_libraries: vec![fixture.path("libdriver.so.570.1")] };
+    assert_eq!(sandbox.run(&job).unwrap().code(), Some(42), "{}", fixture.log());
 }
 
 #[test]
