@@ -1,0 +1,61 @@
+#!/bin/sh
+# Stands in for nvcc, cudafe++ and cicc, each of which lies beside it as NAME.real, so that in cutool's
+# sandbox the same sources give the same bytes. Anywhere else it only runs the real program.
+
+[ -x /cutool/isolate ] || exec "$0.real" "$@"
+
+# nvcc names its temporary files after its process id, and the names reach the output.
+if [ "${0##*/}" = nvcc ]; then
+    CUTOOL_NVCC_SEED=seed
+    for argument; do
+        case $argument in
+            # Whoever runs the printed commands needs names that no other compile uses.
+            -dryrun | --dryrun) exec "$0.real" "$@" ;;
+            # These can change the device code alone, which the host's preprocessed text does not show.
+            -[DU]* | *sm_[0-9]* | *compute_[0-9]* | *random-seed*) CUTOOL_NVCC_SEED="$CUTOOL_NVCC_SEED $argument" ;;
+        esac
+    done
+    export CUTOOL_NVCC_SEED
+    exec /cutool/isolate "$0.real" "$@"
+fi
+
+[ -n "${CUTOOL_NVCC_SEED-}" ] || exec "$0.real" "$@"
+
+previous='' source='' text='' id_file='' wants_id='' ptx='' has_lines=''
+for argument; do
+    case $previous:$argument in
+        --orig_src_path_name:*) source=$argument ;;
+        --module_id_file_name:*) id_file=$argument ;;
+        -o:*.ptx) ptx=$argument ;;
+        *:--gen_module_id_file) wants_id=yes ;;
+        *:-g | *:-generate-line-info) has_lines=yes ;;
+        *.ii | *.cup) text=$argument ;;
+    esac
+    previous=$argument
+done
+
+# The first front end to see a source invents the "module id" that keeps its internal names apart from
+# those of other sources, from the mtime and a process id if nothing is external. Without
+# --gen_module_id_file it reads the id instead, as the later ones do.
+if [ -n "$wants_id" ] && [ -n "$id_file" ] && [ -r "$text" ]; then
+    sums=$(cksum - "$text" <<END
+$source $CUTOOL_NVCC_SEED
+END
+    ) || exit
+    { read -r origin _ && read -r content size _; } <<END
+$sums
+END
+    printf '_%08x_%08x_%08x' "$origin" "$content" "$size" >"$id_file" || exit
+    for argument; do
+        shift
+        [ "$argument" = --gen_module_id_file ] || set -- "$@" "$argument"
+    done
+fi
+
+if [ -z "$has_lines" ] || [ -z "$ptx" ]; then
+    exec "$0.real" "$@"
+fi
+
+# ptxas puts each source's mtime in the line table, unless the PTX states one other than 0.
+"$0.real" "$@" || exit
+exec sed -i 's/^[[:space:]]*\.file[[:space:]].*"$/&, 1, 0/' "$ptx"
