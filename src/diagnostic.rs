@@ -34,6 +34,18 @@ impl Source {
         Span { source: Arc::clone(self), range }
     }
 
+    pub fn refuse_conflict_markers(self: &Arc<Self>, hint: &str) -> Result<()> {
+        let Some((at, marker)) = self
+            .text
+            .match_indices("<<<<<<< ")
+            .find(|(at, _)| (*at == 0 || self.text[..*at].ends_with('\n')) && self.text[*at..].contains("\n>>>>>>> "))
+        else {
+            return Ok(());
+        };
+        let error = Diagnostic::new(format!("{} holds an unresolved merge conflict", self.path.display()));
+        Err(error.label(Some(&self.span(at..at + marker.trim_end().len())), "it starts here").hint(hint))
+    }
+
     /// Reads the text as TOML, pointing at the line on failure.
     pub fn parse_toml<T: serde::de::DeserializeOwned>(self: &Arc<Self>) -> Result<T> {
         toml::from_str(&self.text).map_err(|error| self.toml_error(&error))
@@ -114,6 +126,15 @@ impl Diagnostic {
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
         self
+    }
+
+    /// Adds the last lines of a log.
+    #[must_use]
+    pub fn with_end_of(self, log: &Path) -> Self {
+        let bytes = std::fs::read(log).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let lines: Vec<&str> = text.lines().collect();
+        self.note(format!("its output ends:\n    {}", lines[lines.len().saturating_sub(30)..].join("\n    ")))
     }
 
     /// The whole report, with terminal colours.

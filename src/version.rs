@@ -28,6 +28,11 @@ impl Version {
         self.numbers.get(index).copied().unwrap_or(0)
     }
 
+    /// Compares only the numbers that `self` has: driver 570 is not older than 570.26.
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        self.numbers.iter().copied().lt((0..self.numbers.len()).map(|i| other.number(i)))
+    }
+
     /// The first `count` numbers: how a user would name this release.
     pub fn prefix(&self, count: usize) -> String {
         self.spelling.split('.').take(count).collect::<Vec<_>>().join(".")

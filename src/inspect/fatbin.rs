@@ -83,7 +83,10 @@ impl<'a> Entry<'a> {
         let (header, rest) = data.split_at_checked(size32_at(data, 4)?)?;
         let (padded, rest) = rest.split_at_checked(size64_at(header, 8)?)?;
         let flags = u32_at(header, 40)?;
+        let number = u32_at(header, 28)?.try_into().ok()?;
         let form = match (flags & EXACT, flags & FAMILY) {
+            // The forms began with sm_90. cuBLAS sets the same bit on older code.
+            _ if number < 90 => Form::Plain,
             (0, 0) => Form::Plain,
             (0, _) => Form::Family,
             _ => Form::Exact,
@@ -92,7 +95,7 @@ impl<'a> Entry<'a> {
             0 => (padded, padded.len()),
             _ => (padded.get(..size32_at(header, 16)?)?, size64_at(header, 56)?),
         };
-        let arch = Arch::Sm(u32_at(header, 28)?.try_into().ok()?, form);
+        let arch = Arch::Sm(number, form);
         let version = (u16_at(header, 26)?, u16_at(header, 24)?);
         Some((Self { kind: u16_at(header, 0)?, arch, flags, payload, version, size }, rest))
     }

@@ -16,7 +16,7 @@ mod tests;
 mod view;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::str::FromStr;
@@ -111,6 +111,18 @@ pub struct User {
 }
 
 impl Sandbox {
+    /// Shows the environment in `env` at [`ENV`]. `/bin/sh` and its like are those on the `PATH` of `job`.
+    pub fn around(env: &Path, job: &Job) -> std::io::Result<Self> {
+        let path = job.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+        let has_shell = |bin: &PathBuf| bin.strip_prefix(ENV).is_ok_and(|inner| env.join(inner).join("sh").exists());
+        Ok(Self {
+            mounts: vec![Mount::new(env, ENV, Access::ReadOnly)],
+            symlinks: std::env::split_paths(&path).find(has_shell).map_or_else(Vec::new, |bin| Symlink::standard(&bin)),
+            helper: Some(std::env::current_exe()?),
+            ..Self::default()
+        })
+    }
+
     /// Runs `job` to its end. Whatever it leaves running is killed, as is everything if the caller dies.
     pub fn run(&self, job: &Job) -> Result<ExitStatus, Error> {
         launch::run(job.to_command()?, &job.streams, view::sandbox(self, &job.directory)?)
@@ -126,6 +138,11 @@ pub fn isolate(command: &[OsString]) -> Result<ExitStatus, Error> {
 }
 
 impl Job {
+    /// For a user who has agreed to run it with all their own rights.
+    pub fn run_unconfined(&self) -> Result<ExitStatus, Error> {
+        Ok(self.to_command()?.current_dir(&self.directory).status()?)
+    }
+
     fn to_command(&self) -> Result<Command, Error> {
         let mut command = parse_command(&self.command)?;
         command.env_clear().envs(&self.variables);

@@ -1,0 +1,79 @@
+//! Compressed tar streams.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::io::{self, BufReader, Read};
+
+use tar::EntryType;
+
+use super::{Error, Limited, MAX_METADATA, Node, Placeholder, Visitor, damaged, path, text};
+
+pub(super) type Placeholders = HashMap<Vec<u8>, Placeholder>;
+
+/// A decoder may ask for this much memory, which covers `xz -9` and `zstd -22`.
+const MAX_WINDOW_LOG: u32 = 27;
+const BUFFER: usize = 128 << 10;
+
+pub(super) fn decompress<'a>(name: &str, input: impl Read + 'a) -> Result<Box<dyn Read + 'a>, Error> {
+    let input = BufReader::with_capacity(BUFFER, input);
+    Ok(match name.rsplit_once('.').map(|(_, ending)| ending) {
+        Some("tar") => Box::new(input),
+        Some("gz" | "tgz") => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
+        Some("bz2") => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
+        Some("xz") => {
+            let limit = 1 << MAX_WINDOW_LOG;
+            let stream = liblzma::stream::Stream::new_stream_decoder(limit, liblzma::stream::CONCATENATED);
+            Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream.map_err(damaged)?))
+        }
+        Some("zst") => {
+            let mut decoder = zstd::Decoder::with_buffer(input)?;
+            decoder.window_log_max(MAX_WINDOW_LOG)?;
+            Box::new(decoder)
+        }
+        _ => return Err(Error::Format),
+    })
+}
+
+/// The tar crate reads a long name into memory whatever its size, so it gets only as much as is due.
+struct Rationed<'a, R> {
+    input: R,
+    ration: &'a Cell<u64>,
+}
+
+impl<R: Read> Read for Rationed<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        let left = self.ration.get().checked_sub(count as u64);
+        self.ration.set(left.ok_or_else(|| io::Error::other("an entry's header is too large"))?);
+        Ok(count)
+    }
+}
+
+pub(super) fn read<V: Visitor>(
+    name: &str,
+    input: impl Read,
+    placeholders: &Placeholders,
+    out: &mut Limited<'_, V>,
+) -> Result<(), V::Error> {
+    let ration = Cell::new(MAX_METADATA);
+    let mut archive = tar::Archive::new(Rationed { input: decompress(name, input)?, ration: &ration });
+    for entry in archive.entries().map_err(Error::from)? {
+        let mut entry = entry.map_err(Error::from)?;
+        let size = entry.size();
+        out.count(size)?;
+        ration.set(size + MAX_METADATA);
+        let name = entry.path_bytes().into_owned();
+        let target = entry.link_name_bytes().unwrap_or_default().into_owned();
+        let node = match entry.header().entry_type() {
+            EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse if !name.ends_with(b"/") => {
+                let executable = entry.header().mode().map_err(Error::from)? & 0o100 != 0;
+                Node::File { executable, size, placeholder: placeholders.get(&name).cloned(), content: &mut entry }
+            }
+            EntryType::Symlink => Node::Symlink(text(&target)?.to_owned()),
+            EntryType::Link => Node::Hardlink(path(&target)?),
+            _ => continue,
+        };
+        out.visit(&name, node)?;
+    }
+    Ok(())
+}

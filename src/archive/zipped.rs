@@ -1,0 +1,56 @@
+//! Zip files: wheels, and conda packages, which are a zip of two tarballs.
+
+use std::io::{self, Read, Seek};
+
+use rattler_conda_types::package::{FileMode, PackageFile, PathsJson};
+use zip::ZipArchive;
+
+use super::tarball::{self, Placeholders};
+use super::{Error, Limited, MAX_METADATA, Node, Placeholder, Visitor, damaged};
+
+pub(super) fn read_zip<V: Visitor>(input: impl Read + Seek, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
+    let mut archive = ZipArchive::new(input).map_err(damaged)?;
+    for index in 0..archive.len() {
+        let entry = archive.by_index(index).map_err(damaged)?;
+        let (name, size) = (entry.name_raw().to_vec(), entry.size());
+        out.count(size)?;
+        if entry.is_symlink() {
+            let target = io::read_to_string(entry.take(MAX_METADATA)).map_err(Error::from)?;
+            out.visit(&name, Node::Symlink(target))?;
+        } else if !entry.is_dir() {
+            let executable = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
+            out.visit(&name, Node::File { executable, size, placeholder: None, content: &mut entry.take(size) })?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn read_conda<V: Visitor>(input: impl Read + Seek, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
+    let mut archive = ZipArchive::new(input).map_err(damaged)?;
+    let wanted = out.visitor.wants_placeholders();
+    let placeholders = if wanted { placeholders(member(&mut archive, "info-")?)? } else { Placeholders::new() };
+    tarball::read("pkg.tar.zst", member(&mut archive, "pkg-")?, &placeholders, out)
+}
+
+fn member<'a, R: Read + Seek>(archive: &'a mut ZipArchive<R>, prefix: &str) -> Result<impl Read + use<'a, R>, Error> {
+    let index = archive.file_names().position(|name| name.is_ok_and(|name| name.starts_with(prefix)));
+    let index = index.ok_or_else(|| damaged(format!("the package has no {prefix}*.tar.zst")))?;
+    archive.by_index(index).map_err(damaged)
+}
+
+fn placeholders(info: impl Read) -> Result<Placeholders, Error> {
+    let mut info = tar::Archive::new(tarball::decompress("info.tar.zst", info)?.take(4 * MAX_METADATA));
+    for entry in info.entries()? {
+        let entry = entry?;
+        if entry.path()? == PathsJson::package_path() {
+            let files = PathsJson::from_reader(entry.take(MAX_METADATA))?.paths.into_iter().filter_map(|file| {
+                let prefix = file.prefix_placeholder.filter(|prefix| !prefix.placeholder.is_empty())?;
+                let placeholder =
+                    Placeholder { text: prefix.placeholder, binary: prefix.file_mode == FileMode::Binary };
+                Some((file.relative_path.into_os_string().into_encoded_bytes(), placeholder))
+            });
+            return Ok(files.collect());
+        }
+    }
+    Ok(Placeholders::new())
+}

@@ -1,0 +1,140 @@
+//! The command line. Data goes to stdout and messages to stderr.
+
+mod arch;
+mod context;
+mod doctor;
+mod edit;
+mod env;
+mod fetch;
+mod init;
+mod inspect;
+mod list;
+mod lock;
+mod output;
+mod recipe;
+mod repro;
+mod shell;
+mod store;
+mod why;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use context::Context;
+
+use crate::diagnostic::Result;
+use crate::sandbox;
+
+/// Pinned, hermetic toolchains and cross-compilation for GPU C++
+#[derive(Debug, Parser)]
+#[command(name = "cutool", version)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    directory: Option<PathBuf>,
+    /// Use no network
+    #[arg(long, global = true)]
+    offline: bool,
+    /// Fail if the lock would change
+    #[arg(long, global = true)]
+    locked: bool,
+    /// Allow source builds on a machine that cannot confine them
+    #[arg(long, global = true)]
+    unconfined_builds: bool,
+    /// Print only errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+    /// Print more
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// Write a manifest for this folder and this machine's GPUs
+    Init(init::Args),
+    /// Add tools to the manifest, or change them
+    Add(edit::AddArgs),
+    /// Remove tools from the manifest
+    Remove(edit::RemoveArgs),
+    /// Resolve the manifest into cutool.lock; existing pins stay
+    Lock(lock::LockArgs),
+    /// Move pins to the best versions that the manifest allows
+    Update(lock::UpdateArgs),
+    /// Make the environment ready, so that `shell` needs no network
+    Fetch(fetch::Args),
+    /// Enter the environment, or run a command in it
+    Shell(shell::Args),
+    /// Print the environment's variables
+    Env(env::Args),
+    /// Print the GPU architectures
+    Arch(arch::Args),
+    /// Show the tools, targets and GPUs that can be had
+    List(list::Args),
+    /// Explain the choice of a tool's version
+    Why(why::Args),
+    /// Tell whether this machine can run what the project builds
+    Doctor(doctor::Args),
+    /// Show what a binary holds, and whether it will run on a GPU, driver or target
+    Inspect(inspect::Args),
+    /// Build twice, and name the files that differ
+    Repro(repro::Args),
+    /// Look after the store
+    #[command(subcommand)]
+    Store(store::Command),
+    /// Make recipes
+    #[command(subcommand)]
+    Recipe(recipe::Command),
+}
+
+/// Whether a command's answer is yes. It has printed the reason if not.
+type Outcome = Result<ExitCode>;
+
+fn exit_code(success: bool) -> ExitCode {
+    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+pub fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        output::error(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run() -> Outcome {
+    // This runs for every compile in a sandbox, so it skips the parser.
+    if std::env::args_os().nth(1).is_some_and(|verb| verb == sandbox::ISOLATE_VERB) {
+        sandbox::exit_like(sandbox::isolate(&std::env::args_os().skip(3).collect::<Vec<OsString>>())?);
+    }
+    let Cli { global, command } = Cli::parse();
+    let context = &Context::new(global)?;
+    match command {
+        Command::Init(args) => init::run(context, args),
+        Command::Add(args) => edit::add(context, args),
+        Command::Remove(args) => edit::remove(context, args),
+        Command::Lock(args) => lock::lock(context, args),
+        Command::Update(args) => lock::update(context, args),
+        Command::Fetch(args) => fetch::run(context, args),
+        Command::Shell(args) => shell::run(context, args),
+        Command::Env(args) => env::run(context, args),
+        Command::Arch(args) => arch::run(context, args),
+        Command::List(args) => list::run(context, args),
+        Command::Why(args) => why::run(context, args),
+        Command::Doctor(args) => doctor::run(context, args),
+        Command::Inspect(args) => inspect::run(context, args),
+        Command::Repro(args) => repro::run(context, args),
+        Command::Store(command) => store::run(context, command),
+        Command::Recipe(command) => recipe::run(context, command),
+    }
+}

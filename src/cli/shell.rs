@@ -1,0 +1,54 @@
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::path::Path;
+use std::process::ExitCode;
+
+use super::context::{Context, Selection};
+use super::{Outcome, output};
+use crate::diagnostic::Diagnostic;
+use crate::enter::{Launch, SandboxOptions};
+use crate::sandbox::{self, Mount, Network};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// Show only the environment and the project, at fixed paths, with no network
+    #[arg(long)]
+    sandbox: bool,
+    /// Let the sandbox use the network
+    #[arg(long, requires = "sandbox")]
+    network: bool,
+    /// Let the sandbox see a host path; PATH:rw makes it writable
+    #[arg(long, requires = "sandbox", value_name = "PATH[:rw]")]
+    mount: Vec<Mount>,
+    /// Let in one more of your variables
+    #[arg(long, value_name = "NAME")]
+    pass_env: Vec<OsString>,
+    /// What to run [default: your shell]
+    #[arg(trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<OsString>,
+}
+
+pub fn run(context: &Context, args: Args) -> Outcome {
+    let ready = context.ready(&args.selection, args.sandbox.then_some(Path::new(sandbox::ENV)))?;
+    let extra = std::env::vars_os().filter(|(name, _)| args.pass_env.contains(name)).collect();
+    let launch = Launch { ready: &ready, command: args.command, extra };
+    if args.sandbox {
+        let network = if args.network { Network::Host } else { Network::Off };
+        let options = SandboxOptions { network, mounts: args.mount, ..SandboxOptions::default() };
+        sandbox::exit_like(launch.sandboxed(&ready.project, options)?);
+    }
+
+    let cause = launch.exec(context.store()?)?;
+    let program = launch.command.first().map_or("the shell".into(), |program| program.to_string_lossy());
+    let error = Diagnostic::caused_by(&cause).context(format_args!("cannot run {program}"));
+    let absent = cause.kind() == ErrorKind::NotFound;
+    output::error(&if absent && !program.contains('/') {
+        error.hint(format!("to let in the host's own, write host-tools = [\"{program}\"] under [shell]"))
+    } else {
+        error
+    });
+    // As a shell would.
+    Ok(ExitCode::from(if absent { 127 } else { 126 }))
+}

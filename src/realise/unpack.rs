@@ -1,0 +1,61 @@
+//! Gets the trees that come from archives.
+
+use std::collections::BTreeMap;
+
+use crate::archive;
+use crate::artifact::Artifact;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::digest::Digest;
+use crate::fetch::{Input, Job};
+use crate::ingest::Ingest;
+use crate::package::Unpack;
+use crate::store::{Staging, Tree, Writer};
+
+/// One archive, and each way in which it is to be unpacked.
+pub struct UnpackJob<'a> {
+    store: &'a Writer<'a>,
+    /// By the key of the tree. Never empty.
+    wanted: BTreeMap<Digest, (&'a Unpack, &'a Artifact)>,
+    artifact: &'a Artifact,
+}
+
+impl<'a> UnpackJob<'a> {
+    /// One job for each archive, however many trees are made of it.
+    pub fn group(store: &'a Writer<'a>, wanted: impl IntoIterator<Item = (&'a Unpack, &'a Artifact)>) -> Vec<Self> {
+        let mut jobs = BTreeMap::new();
+        for (unpack, artifact) in wanted {
+            let job = jobs.entry(artifact.sha256).or_insert_with(|| Self { store, wanted: BTreeMap::new(), artifact });
+            job.wanted.insert(unpack.tree_key(artifact), (unpack, artifact));
+        }
+        jobs.into_values().collect()
+    }
+}
+
+impl<'a> Job for UnpackJob<'a> {
+    type Staged = (Staging<'a>, Vec<Tree>);
+
+    fn artifact(&self) -> &Artifact {
+        self.artifact
+    }
+
+    fn stage(&self, input: &mut Input<'_>) -> Result<Self::Staged> {
+        let rules = self.wanted.values().map(|(unpack, _)| unpack.layout.compile());
+        let rules: Vec<_> = rules.collect::<Result<_, _>>().map_err(|error| Diagnostic::caused_by(&error))?;
+        let mut staging = self.store.stage()?;
+        let mut ingest = Ingest::new(&mut staging, &rules);
+        archive::read(self.artifact.file.as_str(), input, &mut ingest)?;
+        let trees = ingest.finish()?;
+        Ok((staging, trees))
+    }
+
+    fn publish(&self, (staging, trees): Self::Staged) -> Result<()> {
+        for ((_, artifact), tree) in self.wanted.values().zip(&trees) {
+            if let Some(expected) = artifact.tree.filter(|expected| *expected != tree.hash()) {
+                let error =
+                    Diagnostic::new(format!("it unpacks to the tree {}, and the lock says {expected}", tree.hash()));
+                return Err(error.hint("the lock was edited; restore it, or run `cutool update`"));
+            }
+        }
+        Ok(staging.publish(self.wanted.keys().copied().zip(&trees))?)
+    }
+}

@@ -1,0 +1,231 @@
+//! Links trees together into the folder of an environment.
+
+use std::collections::{BTreeMap, BTreeSet, btree_map};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use memchr::memmem;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::staging::{freeze, write_new};
+use super::{Entry, Object, Store, Tree, Writer, lease, read_sealed, seal, set_mode};
+use crate::archive::Placeholder;
+use crate::diagnostic::{Diagnostic, Result};
+use crate::digest::Digest;
+use crate::name::RelPath;
+
+/// The store's own folder in each environment.
+pub(super) const PRIVATE: &str = ".cutool";
+pub(super) const LEASE: &str = ".cutool/lease";
+const RECORD: &str = ".cutool/assembly";
+
+/// A tree and its place in an environment.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Layer {
+    /// What to call it in a message.
+    pub name: String,
+    /// What it is a part of.
+    pub group: String,
+    pub into: Option<RelPath>,
+    pub tree: Digest,
+}
+
+/// What an environment is made of. It is kept inside, for `verify` and `gc`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Assembly {
+    pub layers: Vec<Layer>,
+    /// Where the environment will be seen, if templates must not get its real path.
+    pub seen_at: Option<PathBuf>,
+    /// Whatever the maker needs to make it again.
+    pub origin: serde_json::Value,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Placed<'a> {
+    pub entry: &'a Entry,
+    pub layer: &'a Layer,
+}
+
+/// Every path of an environment.
+pub type Merged<'a> = BTreeMap<RelPath, Placed<'a>>;
+
+impl Assembly {
+    /// `trees` are those of the layers, in their order.
+    pub fn merge<'a>(&'a self, trees: &'a [Tree]) -> Result<Merged<'a>> {
+        let clash = |path: &str, a: &Layer, b: &Layer| {
+            Diagnostic::new(format!("{} and {} both provide {path}, with different content", a.name, b.name))
+                .hint("leave that path out of one of them, with `drop` in its recipe")
+        };
+        let mut merged = Merged::new();
+        for (layer, tree) in self.layers.iter().zip(trees) {
+            for (path, entry) in tree.iter() {
+                match merged.entry(layer.into.as_ref().map_or_else(|| path.clone(), |into| into.join(path))) {
+                    btree_map::Entry::Vacant(slot) => drop(slot.insert(Placed { entry, layer })),
+                    btree_map::Entry::Occupied(slot) if slot.get().entry == entry => {}
+                    btree_map::Entry::Occupied(slot) => {
+                        return Err(clash(slot.key().as_str(), slot.get().layer, layer));
+                    }
+                }
+            }
+        }
+        let folders = folders(&merged);
+        if let Some((path, file)) = folders.iter().find_map(|folder| merged.get_key_value(*folder)) {
+            let inside = merged.iter().find(|(inner, _)| inner.parents().any(|parent| parent == path.as_str()));
+            return Err(clash(path.as_str(), file.layer, inside.map_or(file.layer, |(_, inner)| inner.layer)));
+        }
+        if folders.contains(PRIVATE) || merged.contains_key(PRIVATE) {
+            return Err(Diagnostic::new(format!("a recipe writes to {PRIVATE}, which is the store's own folder")));
+        }
+        Ok(merged)
+    }
+}
+
+pub(super) fn folders<'a>(merged: &'a Merged<'_>) -> BTreeSet<&'a str> {
+    let mut folders = BTreeSet::new();
+    for path in merged.keys() {
+        path.parents().all(|parent| folders.insert(parent));
+    }
+    folders
+}
+
+impl Store {
+    pub fn assembly(&self, env: &str) -> Option<Assembly> {
+        read_sealed(&self.env_path(env).join(RECORD))
+    }
+
+    /// The content of a template, for an environment that is seen at `root`.
+    pub fn fill(&self, object: &Object, placeholder: &Placeholder, layer: &Layer, root: &Path) -> io::Result<Vec<u8>> {
+        let prefix = layer.into.as_ref().map_or_else(|| root.to_owned(), |into| root.join(into));
+        let content = fs_err::read(self.object_path(object))?;
+        replace_prefix(&content, placeholder, prefix.as_os_str().as_encoded_bytes()).ok_or_else(|| {
+            let limit = placeholder.text.len();
+            io::Error::other(format!("{} needs a path of at most {limit} bytes; use a shorter CUTOOL_HOME", layer.name))
+        })
+    }
+
+    /// Makes one entry at `path`.
+    pub(super) fn place(&self, path: &Path, placed: Placed<'_>, root: &Path) -> io::Result<()> {
+        match placed.entry {
+            Entry::Symlink(target) => fs_err::os::unix::fs::symlink(target, path),
+            Entry::Template(object, placeholder) => {
+                write_new(path, &self.fill(object, placeholder, placed.layer, root)?, object.executable)
+            }
+            // A link fails on some file systems, at the limit of links to one file, and for another user's file.
+            Entry::File(object) => {
+                std::fs::hard_link(self.object_path(object), path).or_else(|_| self.copy(object, path))
+            }
+        }
+    }
+
+    /// Writes a copy of `tree` that may be changed into the empty `folder`.
+    pub fn copy_out(&self, tree: &Tree, folder: &Path) -> Result<()> {
+        tree.check().map_err(|error| Diagnostic::caused_by(&error))?;
+        for (path, entry) in tree.iter() {
+            fs_err::create_dir_all(folder.join(path.split().0))?;
+            let path = folder.join(path);
+            match entry {
+                Entry::Symlink(target) => fs_err::os::unix::fs::symlink(target, path)?,
+                Entry::File(object) | Entry::Template(object, _) => {
+                    self.copy(object, &path)?;
+                    set_mode(&path, if object.executable { 0o755 } else { 0o644 })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn copy(&self, object: &Object, path: &Path) -> io::Result<()> {
+        let mut copy = fs_err::File::create_new(path)?;
+        io::copy(fs_err::File::open(self.object_path(object))?.file_mut(), copy.file_mut())?;
+        freeze(&copy, object.executable)
+    }
+
+    /// Read-only, so that nothing is added or replaced by accident; but a group must be able to collect it.
+    pub(super) fn folder_mode(&self) -> u32 {
+        if self.is_shared() { 0o2775 } else { 0o555 }
+    }
+
+    pub(super) fn write_record(folder: &Path, assembly: &Assembly) -> io::Result<()> {
+        fs_err::create_dir_all(folder.join(PRIVATE))?;
+        lease::open_lock(&folder.join(LEASE))?;
+        super::remove(&folder.join(RECORD))?;
+        write_new(&folder.join(RECORD), &seal(assembly), false)
+    }
+}
+
+impl Writer<'_> {
+    /// Publishes the environment `env`. `trees` are those of the layers, in their order.
+    pub fn assemble(&self, env: &str, assembly: &Assembly, trees: &[Tree]) -> Result<()> {
+        let merged = assembly.merge(trees)?;
+        let destination = self.env_path(env);
+        let root = assembly.seen_at.as_deref().unwrap_or(&destination);
+        let scratch = self.scratch()?;
+        let staged = scratch.path();
+
+        let mut folders = Vec::from_iter(folders(&merged));
+        let depth = |folder: &str| folder.matches('/').count();
+        folders.sort_by_cached_key(|folder| depth(folder));
+        for level in folders.chunk_by(|a, b| depth(a) == depth(b)) {
+            level.par_iter().try_for_each(|folder| fs_err::create_dir(staged.join(folder)))?;
+        }
+        let entries = Vec::from_iter(&merged);
+        entries.par_iter().try_for_each(|(path, placed)| self.place(&staged.join(path), **placed, root))?;
+        Store::write_record(staged, assembly)?;
+        let mode = self.folder_mode();
+        folders.par_iter().chain([&PRIVATE]).try_for_each(|folder| set_mode(&staged.join(folder), mode))?;
+
+        // A folder must be writable to be moved.
+        set_mode(staged, mode | 0o200)?;
+        match fs_err::rename(staged, &destination) {
+            Ok(()) => Ok(set_mode(&destination, mode)?),
+            // Another process made the same environment first.
+            Err(_) if destination.join(LEASE).exists() => Ok(()),
+            Err(error) => Err(Diagnostic::from(error).hint("run `cutool store verify --repair`")),
+        }
+    }
+}
+
+/// In a binary file each changed string is padded back to its length. `None` if the prefix does not fit.
+fn replace_prefix(content: &[u8], placeholder: &Placeholder, prefix: &[u8]) -> Option<Vec<u8>> {
+    let old = placeholder.text.as_bytes();
+    let replace = |text: &[u8]| {
+        let (mut new, mut from) = (Vec::with_capacity(text.len()), 0);
+        for at in memmem::find_iter(text, old) {
+            new.extend_from_slice(&text[from..at]);
+            new.extend_from_slice(prefix);
+            from = at + old.len();
+        }
+        new.extend_from_slice(&text[from..]);
+        new
+    };
+    if !placeholder.binary {
+        return Some(replace(content));
+    }
+    old.len().checked_sub(prefix.len())?;
+    let (mut new, mut from) = (content.to_vec(), 0);
+    while let Some(start) = memmem::find(&content[from..], old).map(|at| from + at) {
+        from = memchr::memchr(0, &content[start..]).map_or(content.len(), |at| start + at).max(start + old.len());
+        let mut string = replace(&content[start..from]);
+        string.resize(from - start, 0);
+        new[start..from].copy_from_slice(&string);
+    }
+    Some(new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn binary_strings_keep_their_length() {
+        let placeholder = |binary| Placeholder { text: "/old/old".into(), binary };
+        let content = b"a\0/old/old/x:/old/old/y\0b";
+        assert_eq!(
+            replace_prefix(content, &placeholder(true), b"/new").unwrap(),
+            b"a\0/new/x:/new/y\0\0\0\0\0\0\0\0\0b"
+        );
+        assert_eq!(replace_prefix(content, &placeholder(false), b"/new").unwrap(), b"a\0/new/x:/new/y\0b");
+        assert_eq!(replace_prefix(content, &placeholder(true), b"/much/too/long"), None);
+    }
+}

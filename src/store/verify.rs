@@ -1,0 +1,229 @@
+//! Finds what no longer matches its hash, and puts it right.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::assemble::{self, PRIVATE};
+use super::lease::Access;
+use super::{Area, Assembly, Entry, Merged, Object, Placed, Store, Tree, Writer, file_name, list, remove, set_mode};
+use crate::diagnostic::Result;
+use crate::digest::Digest;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub struct Damage {
+    pub path: PathBuf,
+    pub fault: Fault,
+    /// The environment that holds `path`, if one does.
+    pub env: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fault {
+    Changed,
+    Missing,
+    Stray,
+}
+
+impl fmt::Display for Damage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let fault = match self.fault {
+            Fault::Changed => "changed",
+            Fault::Missing => "missing",
+            Fault::Stray => "stray",
+        };
+        write!(f, "{fault}: {}", self.path.display())
+    }
+}
+
+pub(super) fn is_copy_of(path: &Path, object: &Object) -> bool {
+    has_content(path, object.hash, object.executable)
+}
+
+fn has_content(path: &Path, hash: Digest, executable: bool) -> bool {
+    path.symlink_metadata().is_ok_and(|file| file.is_file() && (file.mode() & 0o100 != 0) == executable)
+        && std::fs::File::open(path).and_then(Digest::of_reader).is_ok_and(|actual| actual == hash)
+}
+
+fn boot() -> String {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").map_or_else(|_| "unknown".into(), |id| id.trim().into())
+}
+
+impl Store {
+    /// Hashes every file.
+    pub fn verify(&self) -> Result<Vec<Damage>> {
+        self.verify_since(i64::MIN)
+    }
+
+    /// Leaves out objects and environments that have not been touched since `time`.
+    fn verify_since(&self, time: i64) -> Result<Vec<Damage>> {
+        let recent = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| metadata.ctime() >= time);
+        let changed = |path: &PathBuf| Damage { path: path.clone(), fault: Fault::Changed, env: None };
+
+        let objects = self.objects()?;
+        let bad_objects: HashSet<&PathBuf> = (objects.par_iter().filter(|path| recent(path)))
+            .filter(|path| {
+                let (hash, executable) =
+                    file_name(path).strip_suffix('x').map_or((file_name(path), false), |hash| (hash, true));
+                !hash.parse().is_ok_and(|hash| has_content(path, hash, executable))
+            })
+            .collect();
+        let mut damage: Vec<Damage> = bad_objects.iter().copied().map(changed).collect();
+
+        let present: HashSet<&PathBuf> = objects.iter().collect();
+        damage.par_extend(self.list(Area::Trees)?.par_iter().flat_map_iter(|path| {
+            let Some(tree) = super::read_sealed::<Tree>(path) else { return vec![changed(path)] };
+            let paths = tree.objects().map(|object| self.object_path(object));
+            let missing = paths.filter(|path| !present.contains(path) && !path.exists());
+            missing.map(|path| Damage { path, fault: Fault::Missing, env: None }).collect()
+        }));
+
+        for env in self.envs()?.iter().filter(|env| recent(&self.env_path(env))) {
+            let whole = self.assembly(env).and_then(|assembly| {
+                let trees: Option<Vec<Tree>> = assembly.layers.par_iter().map(|layer| self.tree(layer.tree)).collect();
+                Some((assembly, trees?))
+            });
+            match whole {
+                Some((assembly, trees)) => {
+                    damage.extend(self.verify_env(env, &assembly, &assembly.merge(&trees)?, &bad_objects));
+                }
+                None => damage.push(Damage { env: Some(env.clone()), ..changed(&self.env_path(env)) }),
+            }
+        }
+        damage.sort();
+        damage.dedup();
+        Ok(damage)
+    }
+
+    pub(super) fn objects(&self) -> io::Result<Vec<PathBuf>> {
+        let shards: io::Result<Vec<_>> = self.list(Area::Objects)?.par_iter().map(|shard| list(shard)).collect();
+        Ok(shards?.concat())
+    }
+
+    fn verify_env(&self, env: &str, assembly: &Assembly, merged: &Merged<'_>, bad: &HashSet<&PathBuf>) -> Vec<Damage> {
+        let folder = self.env_path(env);
+        let root = assembly.seen_at.as_deref().unwrap_or(&folder);
+        let report = |path, fault| Damage { path, fault, env: Some(env.to_owned()) };
+        let mut damage: Vec<Damage> = (merged.par_iter())
+            .filter_map(|(path, placed)| {
+                let path = folder.join(path);
+                self.fault(&path, *placed, root, bad).map(|fault| report(path, fault))
+            })
+            .collect();
+        let folders = assemble::folders(merged);
+        // The walk follows no link, so a stray is never a file outside the environment.
+        let walk = walkdir::WalkDir::new(&folder).min_depth(1).into_iter();
+        for entry in walk.filter_entry(|entry| entry.depth() > 1 || entry.file_name() != PRIVATE).flatten() {
+            let path = entry.path().strip_prefix(&folder).ok().and_then(Path::to_str).unwrap_or_default();
+            if !(merged.contains_key(path) || entry.file_type().is_dir() && folders.contains(path)) {
+                damage.push(report(entry.into_path(), Fault::Stray));
+            }
+        }
+        if !folder.join(assemble::LEASE).exists() {
+            damage.push(report(folder.join(assemble::LEASE), Fault::Missing));
+        }
+        damage
+    }
+
+    fn fault(&self, path: &Path, placed: Placed<'_>, root: &Path, bad: &HashSet<&PathBuf>) -> Option<Fault> {
+        let Ok(metadata) = path.symlink_metadata() else { return Some(Fault::Missing) };
+        let right = match placed.entry {
+            Entry::Symlink(target) => path.read_link().is_ok_and(|actual| actual == Path::new(target)),
+            Entry::Template(object, placeholder) => (self.fill(object, placeholder, placed.layer, root))
+                .is_ok_and(|content| has_content(path, Digest::of(&content), object.executable)),
+            Entry::File(object) => {
+                let stored = self.object_path(object);
+                let linked = stored.metadata().is_ok_and(|stored| stored.ino() == metadata.ino());
+                if linked { !bad.contains(&stored) } else { is_copy_of(path, object) }
+            }
+        };
+        (!right).then_some(Fault::Changed)
+    }
+
+    /// Syncing each file would double the time of a fetch. Instead one synced mark says that this boot wrote.
+    pub(super) fn mark_unsynced(&self) -> io::Result<()> {
+        let mark = self.area(Area::Unsynced).join(boot());
+        if !mark.exists() {
+            fs_err::OpenOptions::new().append(true).create(true).open(mark)?;
+            fs_err::File::open(self.area(Area::Unsynced))?.sync_all()?;
+        }
+        Ok(())
+    }
+
+    fn earlier_boots(&self) -> io::Result<Vec<PathBuf>> {
+        let (mut marks, boot) = (self.list(Area::Unsynced)?, boot());
+        marks.retain(|mark| file_name(mark) != boot);
+        Ok(marks)
+    }
+
+    pub fn has_earlier_boots(&self) -> bool {
+        self.earlier_boots().is_ok_and(|marks| !marks.is_empty())
+    }
+
+    /// Checks what earlier boots wrote, in case one ended in a power cut. Once it is found whole, it is not
+    /// checked again.
+    pub fn verify_earlier_boots(&self) -> Result<Vec<Damage>> {
+        let marks = self.earlier_boots()?;
+        let Some(since) = marks.iter().filter_map(|mark| Some(mark.metadata().ok()?.mtime())).min() else {
+            return Ok(Vec::new());
+        };
+        // A mark may be that of another host which is still writing. A read-only store is checked each time.
+        let access = self.access_store();
+        let damage = self.verify_since(since)?;
+        if damage.is_empty() && matches!(access, Ok(Access::Sole(Some(_)))) {
+            rustix::fs::syncfs(fs_err::File::open(&self.root)?.file()).map_err(io::Error::from)?;
+            marks.iter().try_for_each(|mark| remove(mark))?;
+        }
+        Ok(damage)
+    }
+}
+
+impl Writer<'_> {
+    /// Drops damaged objects, and the trees that lack one, so that they are fetched again.
+    pub fn discard(&self, damage: &[Damage]) -> io::Result<()> {
+        damage.iter().filter(|damage| damage.env.is_none()).try_for_each(|damage| remove(&damage.path))?;
+        self.list(Area::Trees)?.par_iter().try_for_each(|path| {
+            let whole = file_name(path).parse().is_ok_and(|key| self.whole_tree(key).is_some());
+            if whole { Ok(()) } else { remove(path) }
+        })
+    }
+
+    /// Mends an environment in place, so that running shells keep it.
+    pub fn restore(&self, env: &str, assembly: &Assembly, trees: &[Tree]) -> Result<()> {
+        let folder = self.env_path(env);
+        let root = assembly.seen_at.as_deref().unwrap_or(&folder);
+        let merged = assembly.merge(trees)?;
+        let damage = self.verify_env(env, assembly, &merged, &HashSet::new());
+        // Only the owner may change a mode; in a group's store the folders are writable as they are.
+        let set_modes = |mode| {
+            let folders =
+                walkdir::WalkDir::new(&folder).into_iter().flatten().filter(|entry| entry.file_type().is_dir());
+            folders.for_each(|inner| drop(set_mode(inner.path(), mode)));
+        };
+        set_modes(self.folder_mode() | 0o700);
+        // A stray link may stand where a folder belongs, and nothing must be written through it.
+        let mut strays = damage.iter().filter(|damage| damage.fault == Fault::Stray);
+        strays.try_for_each(|stray| remove(&stray.path))?;
+        let scratch = self.scratch()?;
+        let fresh = scratch.path().join("entry");
+        for (path, placed) in &merged {
+            let destination = folder.join(path);
+            if self.fault(&destination, *placed, root, &HashSet::new()).is_some() {
+                fs_err::create_dir_all(folder.join(path.split().0))?;
+                if destination.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+                    remove(&destination)?;
+                }
+                self.place(&fresh, *placed, root)?;
+                fs_err::rename(&fresh, destination)?;
+            }
+        }
+        Store::write_record(&folder, assembly)?;
+        set_modes(self.folder_mode());
+        Ok(())
+    }
+}
