@@ -37,6 +37,9 @@ pub fn package_name(file: &str) -> &str {
     if let Some(stem) = file.strip_suffix(".conda") {
         return stem.rsplitn(3, '-').last().unwrap_or(stem);
     }
+    if file.ends_with(".deb") {
+        return file.split('_').next().unwrap_or(file);
+    }
     let version =
         file.match_indices(['-', '_']).find(|(at, _)| file[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
     &file[..version.map(|(at, _)| at).or(file.find('.')).unwrap_or(file.len())]

@@ -139,6 +139,7 @@ impl Diagnostic {
 
     /// The whole report, with terminal colours.
     pub fn render(&self) -> String {
+        let here = std::env::current_dir().unwrap_or_default();
         let mut group = Group::with_title(Level::ERROR.primary_title(&self.message));
         for labels in self.labels.chunk_by(|a, b| Arc::ptr_eq(&a.0.source, &b.0.source)) {
             let source = &labels[0].0.source;
@@ -146,7 +147,7 @@ impl Diagnostic {
                 let label = Some(text).filter(|text| !text.is_empty());
                 AnnotationKind::Primary.span(span.range.clone()).label(label)
             });
-            let path = source.path.to_string_lossy();
+            let path = source.path.strip_prefix(&here).unwrap_or(&source.path).to_string_lossy();
             group = group.element(Snippet::source(&source.text).path(path).annotations(marks));
         }
         let mut lines = vec![Renderer::styled().render(&[group])];

@@ -46,13 +46,11 @@ impl RelPath {
 
     /// Whether a symlink here to `target` names a place under the same root.
     pub fn keeps_inside(&self, target: &str) -> bool {
-        let step = |depth: usize, part| match part {
-            "" | "." => Some(depth),
-            ".." => depth.checked_sub(1),
-            _ => Some(depth + 1),
-        };
+        // After a name, which may itself be a link, the text no longer tells where `..` leads.
+        let mut parts = target.split('/').filter(|part| !matches!(*part, "" | "."));
+        let ups = parts.by_ref().take_while(|part| *part == "..").count();
         let plain = !target.is_empty() && !target.starts_with('/') && !target.contains('\0');
-        plain && target.len() <= MAX_LENGTH && target.split('/').try_fold(self.parents().count(), step).is_some()
+        plain && target.len() <= MAX_LENGTH && ups <= self.parents().count() && parts.all(|part| part != "..")
     }
 }
 

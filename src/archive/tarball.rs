@@ -2,8 +2,11 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::{Mutex, MutexGuard};
 
+use liblzma::bufread::XzDecoder;
+use liblzma::stream::MtStreamBuilder;
 use tar::EntryType;
 
 use super::{Error, Limited, MAX_METADATA, Node, Placeholder, Visitor, damaged, path, text};
@@ -12,6 +15,7 @@ pub(super) type Placeholders = HashMap<Vec<u8>, Placeholder>;
 
 /// A decoder may ask for this much memory, which covers `xz -9` and `zstd -22`.
 const MAX_WINDOW_LOG: u32 = 27;
+const XZ_THREADS_MEMORY: u64 = 120 << 20;
 const BUFFER: usize = 128 << 10;
 
 pub(super) fn decompress<'a>(name: &str, input: impl Read + 'a) -> Result<Box<dyn Read + 'a>, Error> {
@@ -20,11 +24,7 @@ pub(super) fn decompress<'a>(name: &str, input: impl Read + 'a) -> Result<Box<dy
         Some("tar") => Box::new(input),
         Some("gz" | "tgz") => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
         Some("bz2") => Box::new(bzip2::bufread::MultiBzDecoder::new(input)),
-        Some("xz") => {
-            let limit = 1 << MAX_WINDOW_LOG;
-            let stream = liblzma::stream::Stream::new_stream_decoder(limit, liblzma::stream::CONCATENATED);
-            Box::new(liblzma::bufread::XzDecoder::new_stream(input, stream.map_err(damaged)?))
-        }
+        Some("xz") => Box::new(Xz::new(input).map_err(damaged)?),
         Some("zst") => {
             let mut decoder = zstd::Decoder::with_buffer(input)?;
             decoder.window_log_max(MAX_WINDOW_LOG)?;
@@ -32,6 +32,37 @@ pub(super) fn decompress<'a>(name: &str, input: impl Read + 'a) -> Result<Box<dy
         }
         _ => return Err(Error::Format),
     })
+}
+
+/// Decodes the blocks of a multi-block stream in parallel. Each thread holds a whole block, so only one stream at
+/// a time does: the first, which in a fetch is the largest.
+struct Xz<R> {
+    decoder: XzDecoder<R>,
+    _parallel: Option<MutexGuard<'static, ()>>,
+}
+
+impl<R: BufRead> Xz<R> {
+    fn new(input: R) -> Result<Self, liblzma::stream::Error> {
+        static PARALLEL: Mutex<()> = Mutex::new(());
+        let parallel = PARALLEL.try_lock().ok();
+        let cores = std::thread::available_parallelism().ok().filter(|_| parallel.is_some()).map_or(1, usize::from);
+        let mut stream = MtStreamBuilder::new();
+        stream.threads(cores.try_into().unwrap_or(1)).memlimit_stop(1 << MAX_WINDOW_LOG);
+        stream.memlimit_threading(if cores > 1 { XZ_THREADS_MEMORY } else { 0 });
+        Ok(Self { decoder: XzDecoder::new_stream(input, stream.decoder()?), _parallel: parallel })
+    }
+}
+
+impl<R: BufRead> Read for Xz<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.decoder.read(buffer)? {
+            // The parallel decoder stops there, and the tarball must not seem to end with it.
+            0 if !buffer.is_empty() && self.decoder.get_mut().fill_buf()?.iter().any(|byte| *byte != 0) => {
+                Err(io::Error::other("it holds several xz streams; pack it as one"))
+            }
+            count => Ok(count),
+        }
+    }
 }
 
 /// The tar crate reads a long name into memory whatever its size, so it gets only as much as is due.

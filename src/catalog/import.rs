@@ -21,9 +21,15 @@ fn bad(error: impl std::error::Error) -> Diagnostic {
     Diagnostic::caused_by(&error)
 }
 
-fn artifact(file: &str, size: Option<u64>, sha256: Digest, from: &str, license: Option<String>) -> Result<Artifact> {
-    let from: Location = from.parse().map_err(bad)?;
-    Ok(Artifact { file: file.parse().map_err(bad)?, size, sha256, from: vec![from], license, tree: None })
+fn artifact(
+    file: &str,
+    size: Option<u64>,
+    sha256: Digest,
+    from: &[String],
+    license: Option<String>,
+) -> Result<Artifact> {
+    let from = from.iter().map(|from| from.parse::<Location>().map_err(bad)).collect::<Result<_>>()?;
+    Ok(Artifact { file: file.parse().map_err(bad)?, size, sha256, from, license, tree: None })
 }
 
 /// Keeps only the channel's name and the subdir of `url`, so that the pin holds for any mirror.
@@ -32,7 +38,7 @@ fn conda_pin(url: &Url, size: Option<u64>, sha256: Digest, license: Option<Strin
     let [.., channel, subdir, file] = segments[..] else {
         return Err(Diagnostic::new("a package's URL must end in CHANNEL/SUBDIR/FILE"));
     };
-    Ok((package_name(file).to_owned(), artifact(file, size, sha256, &format!("conda:{channel}/{subdir}"), license)?))
+    Ok((package_name(file).to_owned(), artifact(file, size, sha256, &[format!("conda:{channel}/{subdir}")], license)?))
 }
 
 /// From the output of `micromamba create --dry-run --json`.
@@ -83,20 +89,24 @@ pub fn from_redist(json: &Value, base: &str, platform: &str, variant: Option<&st
         let file = relative_path.rsplit('/').next().unwrap_or_default();
         let url = format!("{}/{relative_path}", base.trim_end_matches('/'));
         let license = component.get("license").and_then(Value::as_str).map(str::to_owned);
-        pins.insert(name.clone(), artifact(file, Some(size.parse().map_err(bad)?), sha256, &url, license)?);
+        pins.insert(name.clone(), artifact(file, Some(size.parse().map_err(bad)?), sha256, &[url], license)?);
     }
     Ok(pins)
 }
 
 /// From an archive on disk. A wheel's name says where it comes from; for anything else `from` must.
-pub fn from_archive(path: &Path, from: Option<&str>, license: Option<String>) -> Result<Pins> {
+pub fn from_archive(path: &Path, from: &[String], license: Option<String>) -> Result<Pins> {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_wheel = file.ends_with(".whl");
     let name = package_name(&file).replace('_', "-").to_lowercase();
-    let from = from.map(str::to_owned).or(is_wheel.then(|| format!("wheel:{name}"))).ok_or_else(|| {
-        Diagnostic::new("its name does not say where it comes from")
-            .hint("add --from URL, or --from debian:POOL-FOLDER")
-    })?;
+    let locate = |from: &String| {
+        if from.contains("://") && from.ends_with('/') { format!("{from}{file}") } else { from.clone() }
+    };
+    let mut from: Vec<String> = from.iter().map(locate).collect();
+    from.extend((from.is_empty() && file.ends_with(".whl")).then(|| format!("wheel:{name}")));
+    if from.is_empty() {
+        let error = Diagnostic::new("its name does not say where it comes from");
+        return Err(error.hint("add --from URL, or --from debian:POOL-FOLDER"));
+    }
     let (mut input, mut hasher, mut size) = (io::BufReader::new(fs_err::File::open(path)?), Sha256::new(), 0);
     while let chunk @ [_, ..] = io::BufRead::fill_buf(&mut input)? {
         let count = chunk.len();

@@ -34,9 +34,9 @@ pub struct ImportArgs {
     /// Leave out these packages
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     skip: Vec<String>,
-    /// An archive's location, or the folder that NVIDIA's manifest is served from
+    /// A location of the archives, or the folder that NVIDIA's manifest is served from; a URL that ends in `/` is a folder
     #[arg(long, value_name = "LOCATION")]
-    from: Option<String>,
+    from: Vec<String>,
     /// The platform in NVIDIA's manifest, with its variant if it has any: linux-sbsa/cuda12
     #[arg(long, default_value = "linux-x86_64")]
     platform: String,
@@ -81,7 +81,7 @@ fn import(context: &Context, args: &ImportArgs) -> Result<()> {
 
 fn read(input: &Path, args: &ImportArgs) -> Result<Pins> {
     if crate::archive::is_archive(&input.to_string_lossy()) {
-        return import::from_archive(input, args.from.as_deref(), args.license.clone());
+        return import::from_archive(input, &args.from, args.license.clone());
     }
     let text = if input == "-" { std::io::read_to_string(std::io::stdin())? } else { fs_err::read_to_string(input)? };
     let text = text.trim_start_matches('\u{feff}').trim_start();
@@ -92,8 +92,11 @@ fn read(input: &Path, args: &ImportArgs) -> Result<Pins> {
     let Some(product) = json.get("release_product").and_then(|product| product.as_str()) else {
         return import::from_solver(&json);
     };
-    let base =
-        args.from.clone().unwrap_or_else(|| format!("https://developer.download.nvidia.com/compute/{product}/redist"));
+    let base = args
+        .from
+        .first()
+        .cloned()
+        .unwrap_or_else(|| format!("https://developer.download.nvidia.com/compute/{product}/redist"));
     let (platform, variant) =
         args.platform.split_once('/').map_or((&*args.platform, None), |(platform, variant)| (platform, Some(variant)));
     import::from_redist(&json, &base, platform, variant)

@@ -29,6 +29,7 @@ pub fn run(context: &Context, args: Args) -> Outcome {
             SandboxOptions { user: Some(round.user), streams: Streams::Log(log.clone()), ..SandboxOptions::default() };
         let status =
             Launch { ready: &ready, command: args.command.clone(), extra }.sandboxed(&round.folder, options)?;
+        let status = status.map_err(|error| Diagnostic::caused_by(&error).context("cannot run the command"))?;
         if status.success() {
             Ok(())
         } else {

@@ -34,20 +34,26 @@ pub fn run(context: &Context, args: Args) -> Outcome {
     let ready = context.ready(&args.selection, args.sandbox.then_some(Path::new(sandbox::ENV)))?;
     let extra = std::env::vars_os().filter(|(name, _)| args.pass_env.contains(name)).collect();
     let launch = Launch { ready: &ready, command: args.command, extra };
-    if args.sandbox {
+    let cause = if args.sandbox {
         let network = if args.network { Network::Host } else { Network::Off };
         let options = SandboxOptions { network, mounts: args.mount, ..SandboxOptions::default() };
-        sandbox::exit_like(launch.sandboxed(&ready.project, options)?);
-    }
+        match launch.sandboxed(&ready.project, options)? {
+            Ok(status) => sandbox::exit_like(status),
+            Err(cause) => cause,
+        }
+    } else {
+        launch.exec(context.store()?)?
+    };
 
-    let cause = launch.exec(context.store()?)?;
     let program = launch.command.first().map_or("the shell".into(), |program| program.to_string_lossy());
     let error = Diagnostic::caused_by(&cause).context(format_args!("cannot run {program}"));
     let absent = cause.kind() == ErrorKind::NotFound;
-    output::error(&if absent && !program.contains('/') {
-        error.hint(format!("to let in the host's own, write host-tools = [\"{program}\"] under [shell]"))
-    } else {
-        error
+    output::error(&match (absent, args.sandbox) {
+        (true, true) => error.hint("the sandbox holds only the environment and the project; `--mount PATH` adds more"),
+        (true, false) if !program.contains('/') => {
+            error.hint(format!("to let in the host's own, write host-tools = [\"{program}\"] under [shell]"))
+        }
+        _ => error,
     });
     // As a shell would.
     Ok(ExitCode::from(if absent { 127 } else { 126 }))

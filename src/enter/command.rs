@@ -84,8 +84,9 @@ impl Launch<'_> {
         Ok(command.exec())
     }
 
-    /// Runs the command with `project` as the only writable folder of the host's.
-    pub fn sandboxed(&self, project: &Path, options: SandboxOptions) -> Result<ExitStatus> {
+    /// Runs the command with `project` as the only writable folder of the host's. The inner error is that it
+    /// could not start.
+    pub fn sandboxed(&self, project: &Path, options: SandboxOptions) -> Result<io::Result<ExitStatus>> {
         if dirs::home_dir().and_then(|home| home.canonicalize().ok()).is_some_and(|home| home.starts_with(project)) {
             let error =
                 Diagnostic::new(format!("a sandbox around {} would show your whole home folder", project.display()));
@@ -106,7 +107,10 @@ impl Launch<'_> {
         sandbox.gpu =
             Gpu::Host { driver_libraries: programs::driver(&access.driver_libraries).into_values().collect() };
         (sandbox.network, sandbox.user) = (options.network, options.user);
-        Ok(sandbox.run(&job)?)
+        match sandbox.run(&job) {
+            Err(sandbox::Error::Start { source, .. }) => Ok(Err(source)),
+            status => Ok(Ok(status?)),
+        }
     }
 
     /// Never empty.

@@ -78,9 +78,22 @@ impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
         // Waiting for a connection again would only delay the news that there is no network.
         let lasting = error.is_redirect() || error.is_builder() || (error.is_connect() && error.is_timeout());
+        let untrusted = is_untrusted(&error);
         let why = Diagnostic::caused_by(&error.without_url()).to_string();
+        if untrusted {
+            return Self::Refused(format!(
+                "{why}; if your company has its own authority, name its file in SSL_CERT_FILE"
+            ));
+        }
         if lasting { Self::Refused(why) } else { Self::Passing { why, wait: None } }
     }
+}
+
+fn is_untrusted(error: &(dyn std::error::Error + 'static)) -> bool {
+    // An I/O error's `source` skips the error that it wraps.
+    let wrapped = error.downcast_ref::<std::io::Error>().and_then(|error| Some(error.get_ref()? as _));
+    matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))
+        || wrapped.or(error.source()).is_some_and(is_untrusted)
 }
 
 /// The pauses between tries.

@@ -55,7 +55,7 @@ fn apply(profile: &mut Profile, tables: Entries<'_>, also_known: &[&str]) -> Res
             "conda" => node.raw_entries()?.into_iter().try_for_each(|(name, node)| conda(profile, &name, node))?,
             "build" => node.entries()?.into_iter().try_for_each(|(key, node)| build(profile, &key, node))?,
             "shell" => node.entries()?.into_iter().try_for_each(|(key, node)| shell(profile, &key, node))?,
-            _ if !matches!(node.value.get_ref(), DeValue::Table(_)) => {
+            _ if !node.is_section() => {
                 let error = Diagnostic::new(format!("`{}` stands outside any table", table.value));
                 return Err(table.blame(error.hint("put it under [tools], [build], [shell] or [conda]")));
             }
@@ -158,6 +158,11 @@ struct Node<'a> {
 impl<'a> Node<'a> {
     fn span(self) -> Span {
         self.source.span(self.value.span())
+    }
+
+    /// Whether this is a table with a `[header]` or dotted keys, and not a value.
+    fn is_section(self) -> bool {
+        self.value.get_ref().is_table() && !self.source.text[self.value.span()].starts_with('{')
     }
 
     fn spanned<T>(self, value: T) -> Spanned<T> {

@@ -169,7 +169,12 @@ impl<'a> Trial<'_, 'a> {
                 tool.options.retain(|_, values| !values.value.is_empty());
             })
         })?;
-        Some(format!("remove \"{value}\" from {name}'s {key}"))
+        let is_list = super::takes_list(self.request.catalog.recipes(name).ok()?, key);
+        Some(if is_list {
+            format!("remove \"{value}\" from {name}'s {key}")
+        } else {
+            format!("remove {key} = \"{value}\"")
+        })
     }
 
     /// For a device whose number depends on the release.

@@ -84,8 +84,9 @@ impl Store {
             .collect();
         // Trees go before objects, so that an interrupted run leaves no tree without its files.
         let by_key = trees.into_iter().chain(self.list(Area::Logs)?).filter(|path| !is_wanted(path));
-        let cached = if removed == 0 { Vec::new() } else { self.list(Area::Cache)? };
-        let cached = cached.into_iter().filter(|path| path.is_file());
+        // A running shell has a folder of the cache on its PATH.
+        let unused = self.envs()?.is_empty();
+        let cached = self.list(Area::Cache)?.into_iter().filter(|path| unused || path.is_file());
         by_key.chain(cached).chain(leftovers).try_for_each(|path| remove(&path))?;
         let free = |path: &PathBuf| {
             let blocks = path.metadata().map_or(0, |metadata| metadata.blocks());
