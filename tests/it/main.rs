@@ -1,7 +1,19 @@
 //! Tests of the real binary.
 //!
-//! Those under `real` build with real compilers. They need gigabytes of archives, so they are ignored unless
-//! `scripts/test` asks for them. All others use small archives on loopback.
+//! Those under `real` build with real compilers or drive other programs, and those under `as_root` switch users.
+//! They are ignored unless `scripts/test` asks for them. All others use small archives on loopback.
 
+mod archives;
+mod as_root;
+mod import;
+mod locks;
+mod machine;
+mod manifests;
+mod network;
+mod pinned;
+mod properties;
 mod real;
+mod resolver;
+mod shell;
+mod store;
 mod support;

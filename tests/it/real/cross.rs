@@ -6,6 +6,7 @@ real_tests! {
     sbsa_with_cuda_12_9 => example("cuda = 12.9", "sbsa", "h100");
     sbsa_with_cuda_13_0 => example("cuda = 13.0", "sbsa", "h100");
     sbsa_with_cuda_13_1_and_gcc_15 => example("cuda = 13.1\ngcc = 15", "sbsa", "h100");
+    jetson_thor_with_gcc_11 => example("cuda = 13.0\ngcc = 11", "jetson-thor", "thor");
     jetson_thor => example("cuda = 13", "jetson-thor", "thor");
     plain_project_with_cuda_12_8 => plain_project("12.8");
     plain_project_with_cuda_13_0 => plain_project("13.0");

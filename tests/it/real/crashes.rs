@@ -1,0 +1,149 @@
+//! Kills cutool at the Nth call of each kind that changes a file, and checks the store's promise each time.
+
+use super::builds::{recipe, with_recipe};
+use super::{faulty, real_tests};
+use crate::support::archives::{hello_members, noise};
+use crate::support::server::Server;
+use crate::support::{Run, World};
+
+real_tests! {
+    in_a_fetch => fetch();
+    in_a_gc => gc();
+    in_a_repair => repair();
+    in_a_source_build => source_build();
+    while_the_manifest_and_the_lock_are_written => edit();
+    by_ctrl_c => interrupt();
+}
+
+const CALLS: [&str; 12] = [
+    "write",
+    "pwrite64",
+    "fsync",
+    "mkdir",
+    "rename",
+    "linkat",
+    "symlink",
+    "chmod",
+    "fchmod",
+    "utimensat",
+    "unlink",
+    "rmdir",
+];
+
+/// For each kind of call: at its 1st, 2nd, 3rd, 4th, 6th... use, until a run gets through. Expects `at_least` kills.
+fn kill_everywhere(line: &str, at_least: usize, prepare: impl Fn() -> World, check: impl Fn(&World)) {
+    let mut kills = 0;
+    for call in CALLS {
+        for nth in std::iter::successors(Some(1), |nth| Some(nth + 1 + nth / 4)).take(14) {
+            let world = prepare();
+            let run = Run::of(&mut faulty(&world, &[&format!("{call}:signal=KILL:when={nth}")], line));
+            eprintln!("{call} {nth}: {:?}", run.code);
+            check(&world);
+            if run.code == Some(0) {
+                break;
+            }
+            kills += 1;
+        }
+    }
+    println!("{kills} kills in `{line}`");
+    assert!(kills >= at_least, "only {kills} kills");
+}
+
+fn project() -> World {
+    let archive = (0..12).fold(hello_members(), |members, n| {
+        members.file(&format!("d{n}/file"), noise(n, 300)).symlink(&format!("d{n}/link"), "file")
+    });
+    let world = World::new();
+    world
+        .publish("hello", "1", &archive.file("large", noise(0, 600_000)).pack("hello-1-0.conda"))
+        .ask_for("hello = '1'");
+    world.set("CUTOOL_MIRROR", Server::of_folder(world.outside("mirror")).url);
+    world
+}
+
+/// The store holds only whole trees, the same command works, and `gc` clears every leftover.
+fn recovers(world: &World) {
+    world.ok("store verify");
+    world.ok("shell -- hello").prints("hello");
+    world.ok("store gc --all");
+    assert_eq!(["objects", "trees", "envs", "tmp"].map(|area| world.count(area)), [0; 4]);
+}
+
+fn fetch() {
+    kill_everywhere("fetch", 80, project, recovers);
+}
+
+fn gc() {
+    let filled = || {
+        let world = project();
+        world.ok("fetch");
+        world
+    };
+    kill_everywhere("store gc --all", 30, filled, recovers);
+}
+
+fn repair() {
+    let damaged = || {
+        let world = project();
+        let script =
+            "cd $CUTOOL_ENV/hello; /bin/chmod u+w bin/hello d1 d2; echo false >bin/hello; /bin/rm -f d1/* d2/*";
+        world.sh("", script);
+        world
+    };
+    kill_everywhere("store verify --repair", 40, damaged, |world| {
+        world.ok("store verify --repair");
+        recovers(world);
+    });
+}
+
+fn source_build() {
+    let world = with_recipe("");
+    world.set("CUTOOL_HOME", world.outside("store"));
+    let count = std::cell::Cell::new(0);
+    let changed = || {
+        let script = "mkdir $out/bin; for n in 1 2 3; do echo $n $ROUND >$out/$n; done; printf '#!/bin/sh\\necho built' >$out/bin/it; chmod +x $out/bin/it";
+        recipe(&world, &script.replace("$ROUND", &count.replace(count.get() + 1).to_string()));
+        world.ok("lock");
+        &world
+    };
+    changed().ok("fetch");
+    let mut kills = 0;
+    for fault in ["rename", "utimensat", "linkat", "rmdir"]
+        .iter()
+        .flat_map(|call| (1..=6).map(move |nth| format!("{call}:signal=KILL:when={nth}")))
+    {
+        kills += usize::from(Run::of(&mut faulty(changed(), &[&fault], "fetch")).code != Some(0));
+        world.ok("shell -- it").prints("built");
+        world.ok("store gc");
+    }
+    world.ok("store verify");
+    println!("{kills} kills in a source build");
+    assert!(kills >= 20, "only {kills} kills");
+}
+
+fn edit() {
+    let locked = || {
+        let world = project();
+        world.publish("other", "1", &hello_members().pack("other.tar")).ok("lock");
+        world
+    };
+    let (before, after) = (locked(), locked());
+    after.ok("add other");
+    kill_everywhere("add other", 8, locked, |world| {
+        for file in ["cutool.toml", "cutool.lock"] {
+            assert!([before.read(file), after.read(file)].contains(&world.read(file)), "{file} is torn");
+        }
+        world.ok("add other");
+        assert_eq!(world.read("cutool.lock"), after.read("cutool.lock"));
+    });
+}
+
+fn interrupt() {
+    for nth in [2, 5, 9] {
+        let world = project();
+        assert_eq!(Run::of(&mut faulty(&world, &[&format!("utimensat:signal=INT:when={nth}")], "fetch")).code, None);
+        assert!(world.count("tmp") > 0);
+        world.ok("store gc");
+        assert_eq!(["objects", "trees", "envs", "tmp"].map(|area| world.count(area)), [0; 4]);
+    }
+}

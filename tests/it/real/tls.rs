@@ -1,0 +1,34 @@
+//! A company's own certificate authority, against OpenSSL's server.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
+use super::real_tests;
+use crate::support::{Run, World};
+
+real_tests! {
+    a_private_authority_is_trusted_only_when_it_is_named => private_authority();
+}
+
+fn private_authority() {
+    let world = World::with_hello();
+    let script = "key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
+        openssl req -x509 $key -subj /CN=authority -keyout ca.key -out ca.pem
+        openssl req -x509 $key -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
+            -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    Run::of(world.program("sh").args(["-ec", script])).exits(0);
+    let mut server = world.program("openssl");
+    server.current_dir(world.outside("mirror")).args(["s_server", "-WWW", "-accept", "127.0.0.1:0"]);
+    server.args(["-cert", "../project/server.pem", "-key", "../project/server.key"]);
+    let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
+    let address = lines.find_map(|line| line.strip_prefix("ACCEPT ").map(str::to_owned)).unwrap();
+
+    world.set("CUTOOL_MIRROR", format!("https://{address}"));
+    let untrusted = world.run("fetch");
+    let trusted = world.set("SSL_CERT_FILE", world.path("ca.pem")).run("shell -- hello");
+    server.kill().unwrap();
+    server.wait().unwrap();
+    untrusted.exits(1).says("certificate").says("SSL_CERT_FILE");
+    trusted.exits(0).prints("hello");
+}
