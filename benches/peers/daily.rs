@@ -1,0 +1,120 @@
+//! What happens every day, on a warm store.
+
+use std::fs;
+use std::process::Command;
+
+use crate::chart::Chart;
+use crate::lab::{Lab, Project, Tool, manifest, solver_set, solver_set_with};
+use crate::measure::{Sample, header, lead, race, time};
+
+/// cutool, pixi and micromamba, installed.
+fn installed(lab: &Lab) -> [Project<'_>; 3] {
+    let [pixi, micromamba] = lab.peers(&solver_set());
+    let all = [lab.cutool(&manifest("12.8", "", "x86_64"), &[]), pixi, micromamba];
+    all.iter().for_each(|project| _ = time(&mut project.install()));
+    all
+}
+
+fn row(chart: &mut Chart, job: &str, times: &[Sample]) {
+    let lead = lead(times[0], &times[1..]);
+    println!("| {job} | {} | {lead:.1}x |", times.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | "));
+    chart.add(job, lead);
+}
+
+pub fn warm(lab: &Lab, chart: &mut Chart) {
+    header("Warm store | cutool | pixi | micromamba | Lead");
+    let base = installed(lab);
+    let fresh = |project: &Project<'_>| {
+        let checkout = project.checkout();
+        let sample = time(&mut checkout.install());
+        checkout.reset(false);
+        sample
+    };
+    row(chart, "New checkout", &race(7, 3, |index| fresh(&base[index])));
+
+    let larger = lab.cutool(&manifest("12.8", "curand", "x86_64"), &[]);
+    let [pixi, micromamba] = lab.peers(&solver_set_with(&larger, &base[0]));
+    let larger = [larger, pixi, micromamba];
+    let add = |index: usize| {
+        let project = base[index].checkout();
+        project.reset(true);
+        time(&mut project.install());
+        project.take_files(&larger[index]);
+        rustix::fs::sync();
+        let sample = time(&mut project.install());
+        project.reset(false);
+        sample
+    };
+    row(chart, "Add cuRAND, with its download", &race(3, 3, add));
+
+    // Every archive is in the store now. Another GPU makes it an environment that cutool has not assembled.
+    let mut gpus = ["70", "75", "80", "86", "89"].iter();
+    let mix = |index: usize| {
+        let files = match index {
+            0 => lab.cutool(&manifest("12.8", "curand", "x86_64").replace("90", gpus.next().unwrap()), &[]),
+            _ => larger[index].clone(),
+        };
+        let project = base[index].checkout();
+        project.take_files(&files);
+        fresh(&project)
+    };
+    row(chart, "A new mix of tools in the store", &race(5, 3, mix));
+    base.iter().for_each(|project| project.reset(true));
+}
+
+pub fn enter(lab: &Lab, chart: &mut Chart) {
+    let all @ [cutool, pixi, micromamba] = &installed(lab);
+    let mut commands = [
+        cutool.command("shell -- true"),
+        pixi.command("run --frozen /bin/true"),
+        pixi.command("run --as-is --use-environment-activation-cache /bin/true"),
+        micromamba.command("run -p ./env /bin/true"),
+        Command::new("/bin/true"),
+        cutool.command("shell --sandbox -- true"),
+    ];
+    let times = race(101, commands.len(), |index| time(&mut commands[index]));
+    header("Entering | cutool | pixi | pixi with its activation cache | micromamba | Lead");
+    row(chart, "Run true in the environment", &times[..4]);
+    println!("\nA bare exec of `true` takes {}, and `cutool shell --sandbox -- true` {}.", times[4], times[5]);
+    all.iter().for_each(|project| project.reset(true));
+}
+
+/// The bare compilers are micromamba's copies of the same packages, found on PATH.
+pub fn build(lab: &Lab, _: &mut Chart) {
+    let all @ [cutool, _, bare] = &installed(lab);
+    for project in [cutool, bare] {
+        let lists = "cmake_minimum_required(VERSION 3.24)\nproject(p CXX CUDA)\nfile(GLOB files f*)\nadd_library(p SHARED ${files})";
+        fs::write(project.folder.join("CMakeLists.txt"), lists).unwrap();
+        for n in 0..25 {
+            let kernel = format!(
+                "__global__ void k{n}(float* p) {{ *p += {n}; }}\nvoid run{n}(float* p) {{ k{n}<<<1, 1>>>(p); }}"
+            );
+            fs::write(project.folder.join(format!("f{n}.cu")), format!("#include <vector>\n{kernel}")).unwrap();
+            let host = format!(
+                "#include <map>\n#include <string>\nint count{n}(std::map<std::string, int>& m) {{ return ++m[\"{n}\"]; }}"
+            );
+            fs::write(project.folder.join(format!("f{n}.cpp")), host).unwrap();
+        }
+    }
+    let script = "rm -rf build; cmake -G Ninja -B build -DCMAKE_CUDA_ARCHITECTURES=90 && cmake --build build -j2";
+    let command = |project: &Project<'_>, options: &str| match project.tool {
+        Tool::Cutool => project.command(&format!("shell {options} -- sh -c '{script}'")),
+        _ => {
+            let (bin, mut command) = (project.folder.join("env/bin"), Command::new("/bin/sh"));
+            command
+                .current_dir(&project.folder)
+                .args(["-c", script])
+                .env_clear()
+                .env("PATH", format!("{}:/bin", bin.display()));
+            command.envs(["CXX", "CUDAHOSTCXX"].map(|name| (name, bin.join("x86_64-conda-linux-gnu-g++"))));
+            command
+        }
+    };
+    let mut commands = [command(bare, ""), command(cutool, ""), command(cutool, "--sandbox")];
+    let times = race(5, 3, |index| time(&mut commands[index]));
+    header("CMake build | Bare compilers | In the shell | In the sandbox");
+    let [shell, sandbox] =
+        [1, 2].map(|index| format!("{} ({:.3}x)", times[index], times[index].seconds / times[0].seconds));
+    println!("| 25 CUDA and 25 C++ files | {} | {shell} | {sandbox} |", times[0]);
+    all.iter().for_each(|project| project.reset(true));
+}

@@ -1,0 +1,34 @@
+//! cutool beside pixi and micromamba. Run it with `scripts/bench`; `docs/speed.md` has the method.
+//!
+//! Arguments pick sections by name. The report is Markdown on stdout.
+
+mod chart;
+mod daily;
+mod install;
+mod lab;
+mod measure;
+mod scale;
+
+type Section = fn(&lab::Lab, &mut chart::Chart);
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let lab = lab::Lab::start();
+    let mut chart = chart::Chart::default();
+    let sections: [(&str, Section); 6] = [
+        ("cold", install::cold),
+        ("network", install::slow_network),
+        ("warm", daily::warm),
+        ("enter", daily::enter),
+        ("build", daily::build),
+        ("scale", scale::commands),
+    ];
+    for (_, section) in
+        sections.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    {
+        section(&lab, &mut chart);
+    }
+    if wanted.is_empty() {
+        std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/speed.svg"), chart.svg()).unwrap();
+    }
+}
