@@ -58,6 +58,11 @@ pub fn project_files(root: &Path) -> Result<Files> {
                 && (name.ends_with(".toml") || folder == "recipes/files")
                 && entry.path().is_file()
             {
+                // Its text reaches the lock and the builds, so a link must not bring in a file of the user's.
+                if !fs_err::canonicalize(entry.path())?.starts_with(fs_err::canonicalize(root)?) {
+                    let error = Diagnostic::new(format!("{} leads out of the project", entry.path().display()));
+                    return Err(error.hint("replace the link with a copy"));
+                }
                 let text = Source::read(&entry.path())?.text.replace("\r\n", "\n");
                 files.insert(format!("{folder}/{name}"), Source::new(entry.path(), text));
             }

@@ -40,6 +40,12 @@ fn syntax_error(source: &Arc<Source>, error: &toml::de::Error) -> Diagnostic {
     let start = error.span().map_or(0, |span| source.text[..span.start].rfind('\n').map_or(0, |at| at + 1));
     let line = source.text[start..].lines().next().unwrap_or_default();
     match line.split_once('=') {
+        _ if line.trim_end().contains('\r') => report.hint("save the file with LF or CRLF line ends"),
+        _ if line.trim_start_matches('\u{feff}').starts_with("```") => {
+            report.hint("remove the lines of the Markdown fence")
+        }
+        _ if line.contains('\u{a0}') => report.hint("replace the no-break space on this line with a plain one"),
+        Some((_, value)) if value.trim().is_empty() => report.hint("give it a value, or remove the line"),
         Some(_) if line.contains(['“', '”', '‘', '’']) => report.hint("use straight quotes: \"12.8\""),
         Some((_, value)) if !value.contains(['"', '\'']) => report.hint("put names and versions in quotes: \"12.8.1\""),
         _ => report,

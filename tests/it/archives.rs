@@ -127,3 +127,17 @@ fn two_packages_that_claim_a_path_are_both_named() {
         .exits(1)
         .says("first.tar and second.tar both provide one/a");
 }
+
+#[test]
+fn xz_in_many_blocks_is_read_whole() {
+    let content = crate::support::archives::noise(0, 300_000);
+    let tar = hello_members().file("large", &content).pack("x.tar").bytes;
+    let stream = liblzma::stream::MtStreamBuilder::new().preset(0).block_size(20_000).encoder().unwrap();
+    let mut bytes = Vec::new();
+    std::io::copy(&mut liblzma::read::XzEncoder::new_stream(&tar[..], stream), &mut bytes).unwrap();
+    let world = with(&Archive { name: "blocks.tar.xz".into(), bytes });
+    assert_eq!(std::fs::read(world.env_root("").join("hello/large")).unwrap(), content);
+
+    let streams = [&tar[..1024], &tar[1024..]].map(|part| liblzma::encode_all(part, 0).unwrap());
+    refused(&Archive { name: "two.tar.xz".into(), bytes: streams.concat() }, "several xz streams");
+}

@@ -56,6 +56,10 @@ fn a_mistake_gets_its_line_and_a_way_out() {
         ("\"14\"", "[14]", 3, "expected text"),
         ("\"14\"", "\"9\"", 3, "there is gcc 11.3.0"),
         ("\"14\"", "\"14\"\nGCC = \"13\"", 3, "given twice"),
+        ("gcc =", "gcc\u{a0}=", 3, "no-break space"),
+        ("\"14\"", "", 3, "give it a value"),
+        ("[tools]", "```toml\n[tools]", 1, "Markdown fence"),
+        ("\n", "\r", 1, "line ends"),
         ("sbsa", "sbas", 6, "did you mean `sbsa`?"),
         ("gpus", "gpu", 7, "did you mean `gpus`?"),
         ("rtx4090", "rtx409", 7, "did you mean `rtx4090`?"),
@@ -126,4 +130,12 @@ fn an_edit_that_fails_changes_nothing() {
         world.fails(line);
         assert_eq!((world.read("cutool.toml"), world.read("cutool.lock")), (CLEAN.into(), lock.clone()), "{line}");
     }
+}
+
+#[test]
+fn a_recipe_cannot_bring_in_a_file_from_outside_the_project() {
+    let world = World::with_hello();
+    world.write("../home/secret", "secret").write(".cutool/recipes/files/own", "");
+    std::os::unix::fs::symlink(world.outside("home/secret"), world.path(".cutool/recipes/files/key")).unwrap();
+    world.fails("lock").says("leads out of the project");
 }
