@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::catalog::{self, Catalog};
+use crate::conda::Index;
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::digest::Digest;
 use crate::lock::{self, Environment, Lock};
@@ -80,9 +81,9 @@ impl Project {
     }
 
     /// Writes nothing.
-    pub fn resolve(&self, manifest: Manifest, unlock: Unlock<'_>) -> Result<Resolved> {
+    pub fn resolve(&self, manifest: Manifest, unlock: Unlock<'_>, index: &dyn Index) -> Result<Resolved> {
         let catalog = self.catalog()?;
-        let lock = resolve::resolve(&manifest, &catalog, &self.lock()?, unlock)?;
+        let lock = resolve::resolve(&manifest, &catalog, &self.lock()?, unlock, index)?;
         Ok(Resolved { manifest, catalog, lock })
     }
 

@@ -61,13 +61,13 @@ pub fn add(context: &Context, args: AddArgs) -> Outcome {
         }
     }
     set_text(&mut project, editor.finish());
-    pin_versions(&mut project, &args.profile, &open)?;
+    pin_versions(context, &mut project, &args.profile, &open)?;
     save(context, project)
 }
 
 /// Writes the version that the resolver takes for each of `tools` in place of `*`, if all environments agree on it.
-pub fn pin_versions(project: &mut Project, profile: &str, tools: &[String]) -> Result<()> {
-    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing)?;
+pub fn pin_versions(context: &Context, project: &mut Project, profile: &str, tools: &[String]) -> Result<()> {
+    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, &context.channels()?)?;
     let mut editor = Editor::new(&project.manifest.text, profile)?;
     for tool in tools {
         let affected = resolved
@@ -91,7 +91,7 @@ pub fn pin_versions(project: &mut Project, profile: &str, tools: &[String]) -> R
 
 pub fn remove(context: &Context, args: RemoveArgs) -> Outcome {
     let mut project = context.project()?;
-    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing);
+    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, &context.channels()?);
     let mut editor = Editor::new(&project.manifest.text, &args.profile)?;
     for tool in args.tools.iter().map(|tool| tool.to_lowercase()) {
         if !editor.remove(&tool)? {

@@ -3,8 +3,10 @@ use std::process::ExitCode;
 
 use super::context::Context;
 use super::{Outcome, output};
+use crate::conda::{self, Identity};
 use crate::diagnostic::Diagnostic;
-use crate::lock::{self, Lock};
+use crate::digest::Digest;
+use crate::lock::{self, Environment, Lock};
 use crate::resolve::Unlock;
 
 #[derive(Debug, clap::Args)]
@@ -16,7 +18,7 @@ pub struct LockArgs {
 
 #[derive(Debug, clap::Args)]
 pub struct UpdateArgs {
-    /// [default: all of them]
+    /// Tools, packages of [conda], or `conda` for all of those [default: everything]
     tools: Vec<String>,
 }
 
@@ -35,8 +37,11 @@ pub fn update(context: &Context, args: UpdateArgs) -> Outcome {
     let (old, tools) = (project.lock()?, Vec::from_iter(args.tools.iter().map(|tool| tool.to_lowercase())));
     let resolved =
         context.resolve(&project, if tools.is_empty() { Unlock::Everything } else { Unlock::Tools(&tools) })?;
-    let packages = resolved.lock.environments.iter().flat_map(|environment| &environment.packages);
-    let known: BTreeSet<&str> = packages.map(|package| package.tool.as_str()).collect();
+    let mut known = BTreeSet::new();
+    for environment in old.environments.iter().chain(&resolved.lock.environments) {
+        known.extend(pins(environment).into_keys());
+        known.extend(environment.package(conda::TOOL).map(|_| conda::TOOL));
+    }
     if let Some(tool) = tools.iter().find(|tool| !known.contains(tool.as_str())) {
         return Err(Diagnostic::unknown("locked tool", tool, known));
     }
@@ -47,25 +52,36 @@ pub fn update(context: &Context, args: UpdateArgs) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
+/// What `update` can move, by name: each tool, and each package of `[conda]`, with its version and its archives.
+fn pins(environment: &Environment) -> BTreeMap<&str, (&str, Vec<Digest>)> {
+    let mut pins = BTreeMap::new();
+    for package in &environment.packages {
+        let archives = package.archives().map(|(_, archive)| archive);
+        if package.tool == conda::TOOL {
+            pins.extend(archives.filter_map(|archive| {
+                let Identity { name, version, .. } = Identity::of(archive)?;
+                Some((name, (version, vec![archive.sha256])))
+            }));
+        } else {
+            pins.insert(&package.tool[..], (&package.version[..], archives.map(|archive| archive.sha256).collect()));
+        }
+    }
+    pins
+}
+
 /// Says what is new in the lock, and how much that is to download.
 pub fn report_changes(context: &Context, old: &Lock, new: &Lock) {
     context.terminal.status(format_args!("wrote {}", lock::FILE));
     let known: BTreeSet<_> = old.archives().map(|archive| archive.sha256).collect();
     for environment in &new.environments {
-        let before = old.environment(&environment.slot);
-        let was = |tool| before.and_then(|before| before.package(tool));
-        let changed = environment.packages.iter().filter_map(|package| match was(&package.tool) {
-            None => Some(format!("{} {}", package.tool, package.version)),
-            Some(was) if was.version != package.version => {
-                Some(format!("{} {} -> {}", package.tool, was.version, package.version))
-            }
-            Some(was) => (!was.archives().eq(package.archives())).then(|| format!("{} (other archives)", package.tool)),
+        let (before, after) = (old.environment(&environment.slot).map(pins).unwrap_or_default(), pins(environment));
+        let changed = after.iter().filter_map(|(name, (version, archives))| match before.get(name) {
+            None => Some(format!("{name} {version}")),
+            Some((was, _)) if was != version => Some(format!("{name} {was} -> {version}")),
+            Some((_, were)) => (were != archives).then(|| format!("{name} (other archives)")),
         });
-        let gone = before
-            .iter()
-            .flat_map(|before| &before.packages)
-            .filter(|package| environment.package(&package.tool).is_none());
-        let changes: Vec<String> = changed.chain(gone.map(|package| format!("{} removed", package.tool))).collect();
+        let gone = before.keys().filter(|name| !after.contains_key(*name)).map(|name| format!("{name} removed"));
+        let changes: Vec<String> = changed.chain(gone).collect();
         let archives = environment.packages.iter().flat_map(|package| package.archives()).map(|(_, archive)| archive);
         let sizes: BTreeMap<_, _> = archives
             .filter(|archive| !known.contains(&archive.sha256))

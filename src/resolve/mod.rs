@@ -1,8 +1,10 @@
 //! Manifest and catalog in, lock out. A pure function: no file, network or clock takes part.
 //!
 //! [`solve`] chooses recipes, [`gpus`] the architectures, and [`render`] turns both into packages.
-//! When the first two fail, [`refusal`] finds out what to tell the user.
+//! When the first two fail, [`refusal`] finds out what to tell the user. [`conda`] adds the packages of `[conda]`,
+//! from the lists that the caller's [`Index`] hands it.
 
+mod conda;
 mod gpus;
 mod refusal;
 mod render;
@@ -18,6 +20,7 @@ use scope::Scope;
 pub use why::{Explanation, why};
 
 use crate::catalog::{Catalog, Origin, Recipe};
+use crate::conda::Index;
 use crate::diagnostic::Result;
 use crate::gpu::Codegen;
 use crate::lock::{Environment, Lock};
@@ -85,7 +88,13 @@ pub fn is_current(manifest: &Manifest, catalog: &Catalog, lock: &Lock) -> Result
     Ok(requests.len() == lock.environments.len() && requests.iter().all(locked))
 }
 
-pub fn resolve(manifest: &Manifest, catalog: &Catalog, previous: &Lock, unlock: Unlock<'_>) -> Result<Lock> {
+pub fn resolve(
+    manifest: &Manifest,
+    catalog: &Catalog,
+    previous: &Lock,
+    unlock: Unlock<'_>,
+    index: &dyn Index,
+) -> Result<Lock> {
     let mut environments = Vec::new();
     for mut group in requests(manifest, catalog)? {
         for request in &mut group {
@@ -98,7 +107,7 @@ pub fn resolve(manifest: &Manifest, catalog: &Catalog, previous: &Lock, unlock: 
             let untouched = |old: &&Environment| old.asked == request.asked() && matches!(unlock, Unlock::Nothing);
             environments.push(match old.filter(untouched) {
                 Some(old) => old.clone(),
-                None => environment(request, &group, old)?,
+                None => environment(request, &group, (previous, unlock), index)?,
             });
         }
     }
@@ -113,12 +122,34 @@ fn nearest<'l>(previous: &'l Lock, request: &Request<'_>) -> Option<&'l Environm
     previous.environment(&slot).or_else(|| previous.environments.iter().find(alike))
 }
 
-fn environment(request: &Request<'_>, siblings: &[Request<'_>], old: Option<&Environment>) -> Result<Environment> {
+fn environment(
+    request: &Request<'_>,
+    siblings: &[Request<'_>],
+    (previous, unlock): (&Lock, Unlock<'_>),
+    index: &dyn Index,
+) -> Result<Environment> {
     let choice = choose(request)?.map_err(|failure| refusal::explain(request, siblings, failure))?;
-    let mut packages = render::packages(request, &choice)?;
+    let old = previous.environment(&request.slot());
+    let mut packages = pinned_packages(request, &choice, None, old)?;
+    if !request.conda.is_empty() {
+        // The solver must know the tools' pins, and the tools' files must know the paths that it adds.
+        let extra = conda::recipe(request, (&packages, &choice.scope), (previous, unlock), index)?;
+        packages = pinned_packages(request, &choice, Some(extra), old)?;
+    }
+    let platform = request.target.value.platform.clone();
+    Ok(Environment { slot: request.slot(), asked: request.asked(), platform, gpus: choice.gpus, packages })
+}
+
+fn pinned_packages(
+    request: &Request<'_>,
+    choice: &Choice<'_>,
+    extra: Option<(Recipe, Scope)>,
+    old: Option<&Environment>,
+) -> Result<Vec<Package>> {
+    let mut packages = render::packages(request, choice, extra.as_ref())?;
     for package in &mut packages {
         // The project's own recipe means what it says now; a shipped one may have changed with cutool.
-        let shipped = choice.solution[&package.tool].recipe.origin == Origin::Shipped;
+        let shipped = choice.solution.get(&package.tool).is_some_and(|chosen| chosen.recipe.origin == Origin::Shipped);
         if let Some(old) = old.and_then(|old| old.package(&package.tool))
             && shipped
             && request.preferred.get(&package.tool) == Some(&package.recipe)
@@ -126,8 +157,7 @@ fn environment(request: &Request<'_>, siblings: &[Request<'_>], old: Option<&Env
             keep_pins(package, old);
         }
     }
-    let platform = request.target.value.platform.clone();
-    Ok(Environment { slot: request.slot(), asked: request.asked(), platform, gpus: choice.gpus, packages })
+    Ok(packages)
 }
 
 /// A newer cutool may ship other builds under the same recipe. They wait for `update`.

@@ -17,16 +17,18 @@ use crate::layout::Layout;
 use crate::name::RelPath;
 use crate::package::{self, Build, Package, Unpack};
 
-pub fn packages(request: &Request<'_>, choice: &Choice<'_>) -> Result<Vec<Package>> {
+/// `extra` is a recipe that the solver did not choose. It comes first, so that every tool's paths win over its own.
+pub fn packages(request: &Request<'_>, choice: &Choice<'_>, extra: Option<&(Recipe, Scope)>) -> Result<Vec<Package>> {
     let scope = (choice.scope.clone())
         .with_value("nvidia", spellings(&choice.gpus.of(Vendor::Nvidia)))
         .with_value("amd", spellings(&choice.gpus.of(Vendor::Amd)));
 
     // Files come in a second round, so that they can see what all the tools export.
     let (mut drafts, mut cmake) = (Vec::new(), Vec::new());
-    for tool in in_order(&choice.solution, choice.solution.keys()) {
-        let recipe = choice.solution[tool].recipe;
-        let own = scope.of(recipe, request);
+    let chosen =
+        in_order(&choice.solution, choice.solution.keys()).into_iter().map(|tool| choice.solution[tool].recipe);
+    let chosen = chosen.map(|recipe| (recipe, scope.of(recipe, request)));
+    for (recipe, own) in extra.map(|(recipe, own)| (recipe, own.clone())).into_iter().chain(chosen) {
         let mut parts = Vec::new();
         for part in &recipe.definition.part {
             if own.holds(part.when.as_ref())? {
@@ -115,6 +117,10 @@ fn unpack(
     layout: &Layout,
     scope: &Scope,
 ) -> Result<Option<Unpack>> {
+    let mut layout = layout.clone();
+    for (_, replacement) in &mut layout.moves {
+        *replacement = scope.render(replacement)?;
+    }
     let mut archives = Vec::new();
     for word in scope.render(names)?.split_whitespace() {
         let (set, name) = word.split_once('/').unwrap_or(("main", word));
@@ -129,12 +135,12 @@ fn unpack(
         let tree = |artifact: &Artifact| request.catalog.trees.get(&layout.tree_key(artifact.sha256)).copied();
         archives.extend(found.into_iter().map(|artifact| Artifact { tree: tree(artifact), ..artifact.clone() }));
     }
-    Ok((!archives.is_empty()).then(|| Unpack { into, layout: layout.clone(), archives }))
+    Ok((!archives.is_empty()).then(|| Unpack { into, layout, archives }))
 }
 
 fn build(request: &Request<'_>, recipe: &Recipe, solution: &Solution<'_>, scope: &Scope) -> Result<Option<Build>> {
     let Some(steps) = &recipe.definition.build else { return Ok(None) };
-    let mut seen = Vec::from_iter(solution[&recipe.tool].needs.keys());
+    let mut seen = Vec::from_iter(solution.get(&recipe.tool).into_iter().flat_map(|chosen| chosen.needs.keys()));
     for (tool, chosen) in solution {
         if chosen.recipe.definition.build.is_none() && is_default(&request.catalog.tools[tool], scope)? {
             seen.push(tool);

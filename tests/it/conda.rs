@@ -1,0 +1,209 @@
+//! `[conda]`, with made-up packages in a channel on loopback.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::support::archives::{Members, members};
+use crate::support::server::{Reply, Server};
+use crate::support::{World, sha256};
+
+const SUBDIRS: [&str; 3] = ["linux-64", "linux-aarch64", "noarch"];
+
+/// Stands in for conda-forge in one world's settings.
+pub struct Channel {
+    server: Server,
+    folder: PathBuf,
+    records: RefCell<Vec<Value>>,
+}
+
+impl Channel {
+    pub fn serve(world: &World) -> Self {
+        let folder = world.outside("channel");
+        let channel = Self { server: Server::of_folder(folder.clone()), folder, records: RefCell::default() };
+        SUBDIRS.iter().for_each(|subdir| fs::create_dir_all(channel.folder.join(subdir)).unwrap());
+        use_channel(world, &channel.server.url);
+        channel
+    }
+
+    /// Adds a record, whose `fn` is its file's name.
+    pub fn list(&self, record: Value) {
+        let mut records = self.records.borrow_mut();
+        records.push(record);
+        for subdir in SUBDIRS {
+            let own = records.iter().filter(|record| record["subdir"] == subdir);
+            let packages: BTreeMap<_, _> = own.map(|record| (record["fn"].as_str().unwrap(), record)).collect();
+            let text = json!({ "packages.conda": packages }).to_string();
+            fs::write(self.folder.join(subdir).join("repodata.json"), text).unwrap();
+        }
+    }
+
+    /// `package` is `SUBDIR/NAME-VERSION`, and `more` holds further fields of its record.
+    fn publish_files(&self, package: &str, more: Value, files: &Members) {
+        let (subdir, stem) = package.split_once('/').unwrap();
+        let (name, version) = stem.rsplit_once('-').unwrap();
+        let archive = files.pack(&format!("{stem}-0.conda"));
+        fs::write(self.folder.join(subdir).join(&archive.name), &archive.bytes).unwrap();
+        let mut record = json!({
+            "fn": archive.name, "subdir": subdir, "name": name, "version": version, "build": "0", "build_number": 0,
+            "sha256": sha256(&archive.bytes), "size": archive.bytes.len(),
+        });
+        record.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        self.list(record);
+    }
+
+    /// A package whose program, which has its name, prints `package`.
+    fn publish(&self, package: &str, depends: &[&str]) -> &Self {
+        let name = package.split_once('/').unwrap().1.rsplit_once('-').unwrap().0;
+        let files = members().file(&format!("bin/{name}"), format!("#!/bin/sh\necho {package}\n"));
+        self.publish_files(package, json!({ "depends": depends }), &files);
+        self
+    }
+}
+
+fn use_channel(world: &World, address: &str) {
+    world.settings(&format!("conda-channels.conda-forge = \"{address}\""));
+}
+
+fn world_with(packages: &str) -> (World, Channel) {
+    let world = World::new();
+    world.unset("CUTOOL_MIRROR").ask_for(&format!("[conda]\n{packages}"));
+    let channel = Channel::serve(&world);
+    (world, channel)
+}
+
+#[test]
+fn a_package_comes_with_its_needs_and_a_bare_version_is_a_prefix() {
+    let (world, channel) = world_with("app = 1.1");
+    channel.publish("linux-64/app-1.1.5", &["data >=2"]).publish("linux-64/app-1.10", &[]);
+    channel.publish("noarch/data-1", &[]).publish("noarch/data-2", &[]).publish("noarch/other-1", &[]);
+    world.sh("", "app; data").prints("linux-64/app-1.1.5\nnoarch/data-2");
+    let lock = world.read("cutool.lock");
+    assert!(lock.contains("conda:conda-forge/noarch") && !lock.contains("127.0.0.1") && !lock.contains("other-1"));
+}
+
+#[test]
+fn prefixes_are_rewritten_and_python_packages_find_their_place() {
+    let (world, channel) = world_with("pure = \"*\"");
+    let paths = json!({ "paths_version": 1, "paths": [
+        { "_path": "share/where", "path_type": "hardlink", "file_mode": "text", "prefix_placeholder": "/built/here" },
+    ]});
+    let files = members().file("info/paths.json", paths.to_string()).file("share/where", "/built/here/lib");
+    let files = files.file("site-packages/pure.py", "").file("python-scripts/pure", "#!/bin/sh\necho script");
+    channel.publish("linux-64/python-3.11.4", &[]).publish_files(
+        "noarch/pure-1",
+        json!({ "depends": ["python"] }),
+        &files,
+    );
+    world.sh("", "pure").prints("script");
+    let prefix = world.env_root("").join("conda");
+    assert_eq!(fs::read_to_string(prefix.join("share/where")).unwrap(), format!("{}/lib", prefix.display()));
+    assert!(prefix.join("lib/python3.11/site-packages/pure.py").is_file());
+}
+
+#[test]
+fn each_target_gets_its_own_builds_and_only_native_programs_are_on_path() {
+    let (world, channel) = world_with("");
+    world.ask_for("qemu = false\n[conda]\napp = \"*\"\n[build]\ntargets = [\"x86_64\", \"sbsa\"]");
+    channel.publish("linux-64/app-2", &[]).publish("linux-aarch64/app-1", &[]);
+    world.sh("", "app").prints("linux-64/app-2");
+    world.sh("-t sbsa", "! command -v app; $CUTOOL_ENV/conda/bin/app").prints("linux-aarch64/app-1");
+}
+
+#[test]
+fn the_toolchain_binds_the_solver_and_is_not_installed_twice() {
+    let (world, channel) = world_with("");
+    world.write("cutool.toml", "[tools]\ncuda = \"12.8\"\n[conda]\napp = \"*\"\n");
+    channel.publish("linux-64/libstdcxx-99", &[]).publish("noarch/cuda-version-13.0", &[]);
+    channel.publish("linux-64/app-1", &["libstdcxx >=12", "cuda-cudart >=12.8", "cuda-version 12.*", "__glibc >=2.17"]);
+    channel.publish("linux-64/app-2", &["libstdcxx >=99"]).publish("linux-64/app-3", &["__glibc >=2.34"]);
+    channel.publish_files("linux-64/app-4", json!({ "constrains": ["cuda-version >=13"] }), &members());
+    world.ok("lock").says("app 1,").lacks("libstdcxx").lacks("cuda-version").lacks("cuda-cudart");
+    assert!(world.read("cutool.lock").contains("-rpath %R/../../../conda/lib"));
+
+    world.write("cutool.toml", "[tools]\ncuda = \"12.8\"\n[conda]\napp = \"4\"\n");
+    world.fails("lock").says("cutool.toml:4:7").says("the toolchain fixes cuda-version 12.8");
+}
+
+#[test]
+fn pins_stay_until_update() {
+    let (world, channel) = world_with("app = \"*\"\nlib = \"*\"");
+    channel.publish("linux-64/app-1", &[]).publish("linux-64/lib-1", &[]);
+    world.ok("lock");
+    channel.publish("linux-64/app-2", &[]).publish("linux-64/lib-2", &[]).publish("linux-64/new-1", &[]);
+    world.ask_for("[conda]\napp = \"*\"\nlib = \"*\"\nnew = \"*\"");
+    world.ok("lock").says("x86_64: new 1 (");
+    let size = fs::metadata(channel.folder.join("linux-64/lib-2-0.conda")).unwrap().len();
+    world.ok("update lib").says(&format!("x86_64: lib 1 -> 2 ({size} B to download)"));
+    world.ok("update").says("x86_64: app 1 -> 2 (");
+    world.ok("update conda").says("nothing to update");
+    world.fails("update lob").says("did you mean `lib`?");
+}
+
+#[test]
+fn only_a_change_to_the_problem_asks_the_channel() {
+    let (world, channel) = world_with("app = \"*\"");
+    channel.publish("linux-64/app-1", &[]);
+    world.ok("lock");
+    let asked = channel.server.requests().len();
+    world.ok("lock");
+    world.ask_for("[conda]\napp = \"*\"\n[profile.more]\ntools.ninja = true\n[build]\nptx = false");
+    world.ok("lock").says("x86_64 in more: app 1, ninja");
+    world.ok("update ninja");
+    assert_eq!(channel.server.requests().len(), asked);
+}
+
+#[test]
+fn offline_uses_the_cached_list_or_says_what_to_do() {
+    let (world, channel) = world_with("app = \"1\"");
+    channel.publish("linux-64/app-1", &[]).publish("linux-64/app-2", &[]);
+    world.fails("lock --offline").says("[conda] needs").says("without --offline");
+    assert!(channel.server.requests().is_empty() && !world.path("cutool.lock").exists());
+    world.ok("lock");
+    world.ask_for("[conda]\napp = \"2\"").ok("lock --offline").says("app 1 -> 2");
+}
+
+#[test]
+fn a_compressed_list_is_retried_and_is_downloaded_once() {
+    let (world, channel) = world_with("app = \"*\"");
+    channel.publish("linux-64/app-1", &[]).list(json!({ "fn": "app-2-0.conda", "subdir": "linux-64", "name": 7 }));
+    let folder = channel.folder.clone();
+    let server = Server::start(move |request| {
+        let list = fs::read(folder.join(request.path[1..].strip_suffix(".zst").unwrap())).unwrap();
+        let reply = Reply::whole(zstd::encode_all(&list[..], 1).unwrap()).header("ETag", sha256(&list));
+        if request.number == 0 { reply.cut(5, std::time::Duration::ZERO) } else { reply }
+    });
+    use_channel(&world, &server.url);
+    world.ok("lock").says("fetching the list").says("app 1,");
+    world.ok("update").lacks("fetching the list");
+    channel.publish("linux-64/app-3", &[]);
+    world.ok("update").says("app 1 -> 3");
+}
+
+#[test]
+fn a_channel_that_fails_is_named_without_its_token() {
+    let (world, _channel) = world_with("app = \"*\"");
+    let server = Server::start(|_| Reply::whole("<html>log in</html>"));
+    use_channel(&world, &format!("{}/t/secret/conda-forge", server.url));
+    world.fails("lock").says("/t/***/conda-forge/linux-64").says("not a list of conda packages").lacks("secret");
+}
+
+#[test]
+fn a_refusal_names_the_lines_at_fault() {
+    let (world, channel) = world_with("app = \"*\"\nbystander = \"*\"\nlib = \"2\"");
+    channel.publish("linux-64/app-1", &["lib <2"]).publish("linux-64/bystander-1", &[]);
+    channel.publish("linux-64/lib-1", &[]).publish("linux-64/lib-2", &[]);
+    world.fails("lock").says("`app *` together with `lib 2.*` cannot be had").says("cutool.toml:7:7");
+    for (line, message) in [
+        ("absent = \"*\"", "conda-forge has no package `absent` for linux-64"),
+        ("lib = \">>1\"", "is not a version of a conda package"),
+        ("lib = \"1[channel=other]\"", "is not a version of a conda package"),
+        ("\"l*b\" = \"1\"", "not a valid package name"),
+    ] {
+        world.ask_for(&format!("[conda]\n{line}")).fails("lock").says(message).says("cutool.toml:7:");
+    }
+    world.ask_for("conda = \"*\"").fails("lock").says("name the packages under [conda]");
+}

@@ -1,0 +1,67 @@
+//! `[conda]` with real packages, from a channel on loopback.
+//!
+//! Its records are those that `micromamba create --dry-run --json` prints, without their URLs.
+
+use std::process::Command;
+
+use super::{lock, manifest, project, real_tests};
+use crate::conda::Channel;
+use crate::support::{Run, World};
+
+real_tests! {
+    hdf5_mpi_and_boost_beside_cuda => native();
+    a_noarch_python_package_imports => python();
+    libraries_for_a_cross_target => cross();
+}
+
+fn with_packages(tools: &str, target: &str, packages: &str, folders: &[&str]) -> World {
+    let world = project(&manifest(tools, target), folders);
+    let channel = Channel::serve(&world);
+    for line in include_str!("../../data/conda-records.jsonl").lines() {
+        channel.list(serde_json::from_str(line).unwrap());
+    }
+    world.write("cutool.toml", format!("{}[conda]\n{packages}\n", manifest(tools, target)));
+    lock(&world);
+    // The loopback channel has no archives.
+    world.settings("");
+    world
+}
+
+fn native() {
+    let packages = "hdf5 = \"1.14\"\nmpich = \"*\"\nlibboost-headers = \"*\"\nzlib = \"1\"";
+    let world = with_packages("cuda = \"12.8\"", "x86_64", packages, &["tests/projects/conda"]);
+    world.sh("", "cmake -G Ninja -B build; cmake --build build");
+    Run::of(world.program(world.path("build/ranks")).env_clear()).exits(0);
+    world.sh("", "h5ls out.h5").says("ranks-1");
+    world.sh("", "mpiexec -n 2 build/ranks; h5ls out.h5").says("ranks-2");
+
+    world.write("z.c", "#include <stdio.h>\n#include <zlib.h>\nint main() { puts(zlibVersion()); }");
+    let run = world.sh("", "$CC z.c $(pkg-config --cflags --libs zlib) -o z; ./z; pkg-config --modversion zlib");
+    assert_eq!(run.stdout, "1.3.2\n1.3.2\n");
+    let root = world.env_root("");
+    let runtime = root.join("conda/lib/libstdc++.so.6").canonicalize().unwrap();
+    assert!(runtime.starts_with(root.join("gcc")), "{}", runtime.display());
+}
+
+fn python() {
+    let world = with_packages("cmake = false", "x86_64", "python = \"3.12\"\nsix = \"*\"", &[]);
+    let script = "python -c 'import six, ssl, sqlite3; print(six.__file__)'";
+    world.sh("", script).says("/conda/lib/python3.12/site-packages/six.py");
+}
+
+fn cross() {
+    let world = with_packages("gcc = \"14\"", "sbsa", "fmt = \"12\"\nzlib = \"*\"", &[]);
+    // A conda client looks for its own machine's builds unless it is told otherwise.
+    if let (Some(fill), Some(mirror)) = (std::env::var_os("CUTOOL_TEST_FILL"), std::env::var_os("CUTOOL_MIRROR")) {
+        Run::of(Command::new(fill).arg(mirror).arg(world.path("cutool.lock")).env("CONDA_SUBDIR", "linux-aarch64"));
+    }
+    let code = "#include <fmt/core.h>\n#include <zlib.h>\nint main() { fmt::print(\"zlib {}\", zlibVersion()); }";
+    world.write("main.cpp", code).write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.24)\nproject(p CXX)\nfind_package(fmt REQUIRED)\n\
+         find_package(ZLIB REQUIRED)\nadd_executable(p main.cpp)\ntarget_link_libraries(p fmt::fmt ZLIB::ZLIB)\n",
+    );
+    world.sh("", "cmake -G Ninja -B build; cmake --build build");
+    world.ok("shell -- build/p").prints("zlib 1.3.2");
+    world.sh("", "readelf -hd build/p").says("AArch64").says("libfmt.so").lacks("/envs/");
+}
