@@ -1,0 +1,79 @@
+//! Splits a CMake file into commands. Nothing is evaluated, and text that is not CMake is skipped.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Command {
+    pub line: usize,
+    /// `name(one two)`, with the name in lower case, no quotes, and a space between the items of a list.
+    pub text: String,
+    /// Whether it stands inside an `if`.
+    pub conditional: bool,
+}
+
+/// The start of a bracket argument or comment, a line comment, a quoted argument, a parenthesis, or a word.
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r##"(?s)#?\[=*\[|#[^\n]*|"(?:[^"\\]|\\.)*"|[()]|(?:[^\s()#"\\]|\\.)+"##).expect("the pattern is valid")
+});
+
+/// The next token, with the rest of the text. A bracket argument or comment is taken whole.
+fn token(text: &str) -> Option<(&str, &str)> {
+    let found = TOKEN.find(text)?;
+    let equals = found.as_str().trim_start_matches('#').strip_prefix('[').and_then(|rest| rest.strip_suffix('['));
+    let close = equals.filter(|equals| equals.chars().all(|c| c == '=')).map(|equals| format!("]{equals}]"));
+    let end = close.map_or(found.end(), |close| {
+        text[found.end()..].find(&close).map_or(text.len(), |at| found.end() + at + close.len())
+    });
+    Some((&text[found.start()..end], &text[end..]))
+}
+
+pub fn commands(mut text: &str) -> Vec<Command> {
+    let mut commands = Vec::new();
+    let (mut line, mut parentheses, mut ifs) = (1, 0_usize, 0_usize);
+    let (mut name, mut starts_at, mut arguments) = (String::new(), 0, Vec::new());
+    while let Some((token, rest)) = token(text) {
+        line += text[..text.len() - rest.len()].matches('\n').count();
+        text = rest;
+        match (token, parentheses) {
+            _ if token.starts_with('#') => {}
+            ("(", _) => parentheses += 1,
+            (_, 0) => (name, starts_at) = (token.to_lowercase(), line),
+            (")", 1) => {
+                parentheses = 0;
+                let text = format!("{name}({})", std::mem::take(&mut arguments).join(" "));
+                commands.push(Command { line: starts_at, text, conditional: ifs > 0 });
+                ifs = (ifs + usize::from(name == "if")).saturating_sub(usize::from(name == "endif"));
+            }
+            (")", _) => parentheses -= 1,
+            _ => {
+                let items = token.split(|c: char| c.is_whitespace() || "\";".contains(c));
+                arguments.extend(items.filter(|item| !item.is_empty()));
+            }
+        }
+    }
+    commands
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_and_quotes_hide_what_they_hold() {
+        let text =
+            "# a(1)\n#[=[\nb(2) ]] ]=]\nIF ((x) OR y)\n  set(A # c(3)\n \"80;90\" \")\")\nendif()\nd([[)]])\ne(\"";
+        let found: Vec<_> = commands(text).into_iter().map(|it| (it.line, it.text, it.conditional)).collect();
+        let expected =
+            [(4, "if(x OR y)", false), (5, "set(A 80 90 ))", true), (7, "endif()", true), (8, "d([[)]])", false)];
+        assert_eq!(found, expected.map(|(line, text, conditional)| (line, text.to_owned(), conditional)));
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_text_is_read(text in "[a-fé#\\[\\]=()\"\\\\ \n]*") {
+            proptest::prop_assert!(commands(&text).iter().all(|command| command.line <= text.lines().count()));
+        }
+    }
+}
