@@ -67,7 +67,7 @@ pub fn add(context: &Context, args: AddArgs) -> Outcome {
 
 /// Writes the version that the resolver takes for each of `tools` in place of `*`, if all environments agree on it.
 pub fn pin_versions(context: &Context, project: &mut Project, profile: &str, tools: &[String]) -> Result<()> {
-    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, &context.channels()?)?;
+    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, context)?;
     let mut editor = Editor::new(&project.manifest.text, profile)?;
     for tool in tools {
         let affected = resolved
@@ -91,7 +91,7 @@ pub fn pin_versions(context: &Context, project: &mut Project, profile: &str, too
 
 pub fn remove(context: &Context, args: RemoveArgs) -> Outcome {
     let mut project = context.project()?;
-    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, &context.channels()?);
+    let resolved = project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, context);
     let mut editor = Editor::new(&project.manifest.text, &args.profile)?;
     for tool in args.tools.iter().map(|tool| tool.to_lowercase()) {
         if !editor.remove(&tool)? {

@@ -5,6 +5,7 @@ use super::context::Context;
 use super::{Outcome, edit, output};
 use crate::adopt::{self, Draft, Finding, Verdict, Want};
 use crate::catalog::Catalog;
+use crate::conda::NoChannels;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::gpu::Vendor;
 use crate::host::gpus::{self, Gpu};
@@ -89,10 +90,9 @@ pub fn run(context: &Context, args: Args) -> Outcome {
 
 /// Adds what fits of `findings`, and tells the user about each.
 fn adopt(context: &Context, catalog: &Catalog, draft: &mut Draft, findings: Vec<Finding>) -> Result<()> {
-    let channels = context.channels()?;
     let check = |draft: &Draft| {
         let project = Project::unsaved(&context.cwd, &draft.text(catalog)?)?;
-        project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, &channels).map(drop)
+        project.resolve(Manifest::parse(&project.manifest)?, Unlock::Nothing, &NoChannels).map(drop)
     };
     check(draft)?;
     let verdicts = adopt::propose(draft, findings, check);

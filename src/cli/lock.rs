@@ -1,10 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use super::context::Context;
 use super::{Outcome, output};
-use crate::conda::{self, Identity};
-use crate::diagnostic::Diagnostic;
+use crate::conda::{self, Channels, Identity, Index, Repodata};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::digest::Digest;
 use crate::lock::{self, Environment, Lock};
 use crate::resolve::Unlock;
@@ -50,6 +51,14 @@ pub fn update(context: &Context, args: UpdateArgs) -> Outcome {
         context.terminal.status("nothing to update");
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The settings and the store are opened only for a lock that needs a channel.
+impl Index for Context {
+    fn repodata(&self, channel: &str, subdir: &str) -> Result<Arc<Repodata>> {
+        let channels = Channels { settings: self.settings()?, store: self.store()?, progress: &self.terminal };
+        channels.repodata(channel, subdir, &self.conda_lists)
+    }
 }
 
 /// What `update` can move, by name: each tool, and each package of `[conda]`, with its version and its archives.

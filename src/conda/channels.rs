@@ -9,7 +9,7 @@ use std::sync::Arc;
 use reqwest::header::{ETAG, LAST_MODIFIED};
 use url::Url;
 
-use super::{Index, Repodata};
+use super::Repodata;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::digest::Digest;
 use crate::fetch::http::{Client, Retries};
@@ -24,11 +24,14 @@ const PLAIN: &str = "repodata.json";
 const MAX_BYTES: usize = 2 << 30;
 
 pub struct Channels<'a> {
-    settings: &'a Settings,
-    store: &'a Store,
-    progress: &'a dyn Progress,
-    loaded: RefCell<BTreeMap<String, Arc<Repodata>>>,
+    pub settings: &'a Settings,
+    pub store: &'a Store,
+    pub progress: &'a dyn Progress,
 }
+
+/// Those that have been read, so that a command reads each once.
+#[derive(Default)]
+pub struct Lists(RefCell<BTreeMap<String, Arc<Repodata>>>);
 
 /// A body, with what the server calls this version of it.
 struct Download {
@@ -36,10 +39,10 @@ struct Download {
     body: Vec<u8>,
 }
 
-impl Index for Channels<'_> {
-    fn repodata(&self, channel: &str, subdir: &str) -> Result<Arc<Repodata>> {
+impl Channels<'_> {
+    pub fn repodata(&self, channel: &str, subdir: &str, lists: &Lists) -> Result<Arc<Repodata>> {
         let name = format!("{channel}/{subdir}");
-        if let Some(repodata) = self.loaded.borrow().get(&name) {
+        if let Some(repodata) = lists.0.borrow().get(&name) {
             return Ok(Arc::clone(repodata));
         }
         let mut error = Diagnostic::new(format!("cannot get the list of packages in {name}, which [conda] needs"));
@@ -47,7 +50,7 @@ impl Index for Channels<'_> {
         for file in [COMPRESSED, PLAIN] {
             let place = Place::under(&base, &format!("{subdir}/{file}"))?;
             match self.load(&place, file == COMPRESSED, &name) {
-                Ok(repodata) => return Ok(Arc::clone(self.loaded.borrow_mut().entry(name).or_insert(repodata.into()))),
+                Ok(repodata) => return Ok(Arc::clone(lists.0.borrow_mut().entry(name).or_insert(repodata.into()))),
                 Err(why) => error = error.note(format!("{place}: {why}")),
             }
         }
@@ -56,13 +59,6 @@ impl Index for Channels<'_> {
         } else {
             "check the network, or give the channel's address under [conda-channels] in cutool's settings"
         }))
-    }
-}
-
-impl<'a> Channels<'a> {
-    /// Touches nothing until a list is asked for.
-    pub fn new(settings: &'a Settings, store: &'a Store, progress: &'a dyn Progress) -> Self {
-        Self { settings, store, progress, loaded: RefCell::default() }
     }
 
     fn load(&self, place: &Place, compressed: bool, name: &str) -> Result<Repodata> {

@@ -1,6 +1,6 @@
 //! `[conda]`: further packages from a conda channel, chosen by rattler's solver.
 //!
-//! [`solve`] is pure, and reads a channel through an [`Index`]. [`Channels`] is the one that uses the network and
+//! [`solve`] is pure, and reads a channel through an [`Index`]. [`Channels`] fills one from the network and
 //! the store's cache. Where the packages go, and what the tools provide in their place, is in `recipes/conda.toml`.
 
 mod channels;
@@ -9,12 +9,12 @@ mod solve;
 
 use std::sync::Arc;
 
-pub use channels::Channels;
+pub use channels::{Channels, Lists};
 pub use repodata::Repodata;
 pub use solve::{Problem, solve};
 
 use crate::artifact::Artifact;
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, Result};
 
 /// The name of the recipe, and of the package in a lock.
 pub const TOOL: &str = "conda";
@@ -22,6 +22,15 @@ pub const TOOL: &str = "conda";
 /// What a channel has.
 pub trait Index {
     fn repodata(&self, channel: &str, subdir: &str) -> Result<Arc<Repodata>>;
+}
+
+/// For a manifest with no `[conda]`.
+pub struct NoChannels;
+
+impl Index for NoChannels {
+    fn repodata(&self, channel: &str, _: &str) -> Result<Arc<Repodata>> {
+        Err(Diagnostic::new(format!("[conda] needs the channel {channel}, which cannot be asked here")))
+    }
 }
 
 /// The parts of a conda archive's file name.

@@ -135,7 +135,7 @@ fn unpack(
         let tree = |artifact: &Artifact| request.catalog.trees.get(&layout.tree_key(artifact.sha256)).copied();
         archives.extend(found.into_iter().map(|artifact| Artifact { tree: tree(artifact), ..artifact.clone() }));
     }
-    Ok((!archives.is_empty()).then(|| Unpack { into, layout, archives }))
+    Ok((!archives.is_empty()).then_some(Unpack { into, layout, archives }))
 }
 
 fn build(request: &Request<'_>, recipe: &Recipe, solution: &Solution<'_>, scope: &Scope) -> Result<Option<Build>> {

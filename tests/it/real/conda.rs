@@ -4,7 +4,7 @@
 
 use std::process::Command;
 
-use super::{lock, manifest, project, real_tests};
+use super::{manifest, project, real_tests};
 use crate::conda::Channel;
 use crate::support::{Run, World};
 
@@ -21,10 +21,25 @@ fn with_packages(tools: &str, target: &str, packages: &str, folders: &[&str]) ->
         channel.list(serde_json::from_str(line).unwrap());
     }
     world.write("cutool.toml", format!("{}[conda]\n{packages}\n", manifest(tools, target)));
-    lock(&world);
+    world.ok("lock");
+    fill_mirror(&world);
     // The loopback channel has no archives.
     world.settings("");
     world
+}
+
+/// As [`super::lock`], but for one subdir at a time, since a conda client looks in its own machine's by default.
+fn fill_mirror(world: &World) {
+    let (Some(fill), Some(mirror)) = (std::env::var_os("CUTOOL_TEST_FILL"), std::env::var_os("CUTOOL_MIRROR")) else {
+        return;
+    };
+    let lock = world.read("cutool.lock");
+    let archives = lock.lines().filter(|line| line.contains("sha256 ="));
+    let (arm, own): (Vec<_>, Vec<_>) = archives.partition(|line| line.contains("conda:conda-forge/linux-aarch64"));
+    for (subdir, lines) in [("linux-64", own), ("linux-aarch64", arm)] {
+        world.write("../archives", lines.join("\n"));
+        Run::of(Command::new(&fill).arg(&mirror).arg(world.outside("archives")).env("CONDA_SUBDIR", subdir));
+    }
 }
 
 fn native() {
@@ -39,8 +54,10 @@ fn native() {
     let run = world.sh("", "$CC z.c $(pkg-config --cflags --libs zlib) -o z; ./z; pkg-config --modversion zlib");
     assert_eq!(run.stdout, "1.3.2\n1.3.2\n");
     let root = world.env_root("");
-    let runtime = root.join("conda/lib/libstdc++.so.6").canonicalize().unwrap();
-    assert!(runtime.starts_with(root.join("gcc")), "{}", runtime.display());
+    for (library, tool) in [("libstdc++.so.6", "gcc"), ("libgomp.so.1", "gcc"), ("libcudart.so.12", "cuda")] {
+        let file = root.join("conda/lib").join(library).canonicalize().unwrap();
+        assert!(file.starts_with(root.join(tool)), "{}", file.display());
+    }
 }
 
 fn python() {
@@ -51,10 +68,6 @@ fn python() {
 
 fn cross() {
     let world = with_packages("gcc = \"14\"", "sbsa", "fmt = \"12\"\nzlib = \"*\"", &[]);
-    // A conda client looks for its own machine's builds unless it is told otherwise.
-    if let (Some(fill), Some(mirror)) = (std::env::var_os("CUTOOL_TEST_FILL"), std::env::var_os("CUTOOL_MIRROR")) {
-        Run::of(Command::new(fill).arg(mirror).arg(world.path("cutool.lock")).env("CONDA_SUBDIR", "linux-aarch64"));
-    }
     let code = "#include <fmt/core.h>\n#include <zlib.h>\nint main() { fmt::print(\"zlib {}\", zlibVersion()); }";
     world.write("main.cpp", code).write(
         "CMakeLists.txt",
