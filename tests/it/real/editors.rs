@@ -27,7 +27,7 @@ fn clangd(cuda: &str, target: &str) {
     let cmake = world.env_root("").join("cmake/bin/cmake");
     bash(&world, &format!("{0} --preset cutool-{target}; {0} --build --preset cutool-{target}", cmake.display()))
         .exits(0);
-    let check = |file| bash(&world, &format!("clangd-19 --check={file} --check-locations=false"));
+    let check = |file| bash(&world, &format!("clangd-19 --check={file}"));
     for file in ["kernel.cu", "host.cpp"] {
         check(file).exits(0).says("Compile command from CDB").says(" 0 errors").lacks(" /usr/include");
     }
