@@ -17,13 +17,17 @@
 //!   that come from source, and [`mod@env`] says how all of them fit together.
 //! - [`enter`] starts a command in it, on the [`host`] or in a [`sandbox`].
 //! - [`gpu`], [`inspect`] and [`repro`] are about the code that users build.
+//! - [`conda`] solves `[conda]` for the resolver. [`adopt`] proposes a manifest from CMake files, and [`ide`] writes
+//!   files for editors.
 //! - [`cli`] has one thin file for each command, and does all the printing. Start at `cli/shell.rs`.
 
+pub mod adopt;
 pub mod archive;
 pub mod artifact;
 pub mod build;
 pub mod catalog;
 pub mod cli;
+pub mod conda;
 pub mod diagnostic;
 pub mod digest;
 pub mod enter;
@@ -31,6 +35,7 @@ pub mod env;
 pub mod fetch;
 pub mod gpu;
 pub mod host;
+pub mod ide;
 pub mod ingest;
 pub mod inspect;
 pub mod layout;

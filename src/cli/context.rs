@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::Global;
 use super::output::{Terminal, Verbosity};
 use crate::catalog::Catalog;
+use crate::conda::Lists;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::enter::{self, Entry, Ready};
 use crate::env::Plan;
@@ -46,6 +47,7 @@ pub struct Context {
     global: Global,
     pub cwd: PathBuf,
     pub terminal: Terminal,
+    pub conda_lists: Lists,
     store: OnceCell<Store>,
     settings: OnceCell<Settings>,
 }
@@ -67,7 +69,14 @@ impl Context {
         };
         let cwd = std::env::current_dir()
             .map_err(|error| Diagnostic::from(error).context("cannot tell the working folder"))?;
-        Ok(Self { global, cwd, terminal: Terminal::new(verbosity), store: OnceCell::new(), settings: OnceCell::new() })
+        Ok(Self {
+            global,
+            cwd,
+            terminal: Terminal::new(verbosity),
+            conda_lists: Lists::default(),
+            store: OnceCell::new(),
+            settings: OnceCell::new(),
+        })
     }
 
     pub fn store(&self) -> Result<&Store> {
@@ -120,7 +129,7 @@ impl Context {
         match (self.global.locked, unlock) {
             (true, Unlock::Nothing) => project.locked(),
             (true, _) => Err(Diagnostic::new("--locked forbids changing the lock").hint("run the command without it")),
-            (false, _) => project.resolve(Manifest::parse(&project.manifest)?, unlock),
+            (false, _) => project.resolve(Manifest::parse(&project.manifest)?, unlock, self),
         }
     }
 
@@ -145,7 +154,11 @@ impl Context {
             .chain(profile.targets)
             .take(1)
             .collect();
-        project.resolve(Manifest { profiles: [(selection.profile().to_owned(), profile)].into() }, Unlock::Nothing)
+        project.resolve(
+            Manifest { profiles: [(selection.profile().to_owned(), profile)].into() },
+            Unlock::Nothing,
+            self,
+        )
     }
 
     /// The selected environment, as it will be seen at `seen_at` or else in the store.

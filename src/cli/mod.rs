@@ -2,14 +2,17 @@
 
 mod arch;
 mod context;
+mod describe;
 mod doctor;
 mod edit;
 mod env;
 mod fetch;
+mod ide;
 mod init;
 mod inspect;
 mod list;
 mod lock;
+mod matrix;
 mod output;
 mod recipe;
 mod repro;
@@ -62,7 +65,7 @@ struct Global {
 
 #[derive(Debug, clap::Subcommand)]
 enum Command {
-    /// Write a manifest for this folder and this machine's GPUs
+    /// Write a manifest from this folder's CMake files and this machine's GPUs
     Init(init::Args),
     /// Add tools to the manifest, or change them
     Add(edit::AddArgs),
@@ -90,6 +93,16 @@ enum Command {
     Inspect(inspect::Args),
     /// Build twice, and name the files that differ
     Repro(repro::Args),
+    /// Run a command for every target and profile, or list them
+    Matrix(matrix::Args),
+    /// Write CMake presets and clangd's settings
+    Ide(ide::Args),
+    /// Print a shell's completion script
+    Completions(describe::CompletionsArgs),
+    /// Print the manual page
+    Man(describe::ManArgs),
+    /// Print a JSON Schema for the manifest
+    Schema,
     /// Look after the store
     #[command(subcommand)]
     Store(store::Command),
@@ -134,6 +147,11 @@ fn run() -> Outcome {
         Command::Doctor(args) => doctor::run(context, args),
         Command::Inspect(args) => inspect::run(context, args),
         Command::Repro(args) => repro::run(context, args),
+        Command::Matrix(args) => matrix::run(context, args),
+        Command::Ide(args) => ide::run(context, args),
+        Command::Completions(args) => describe::completions(args),
+        Command::Man(args) => describe::man(args),
+        Command::Schema => describe::schema(context),
         Command::Store(command) => store::run(context, command),
         Command::Recipe(command) => recipe::run(context, command),
     }

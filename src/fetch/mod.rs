@@ -4,7 +4,7 @@
 //! Both take the largest archive first. Memory use does not depend on any archive's size.
 
 mod download;
-mod http;
+pub(crate) mod http;
 mod input;
 mod locate;
 mod spool;
@@ -33,7 +33,7 @@ const MAX_WORKERS: usize = 8;
 
 /// Why one place did not yield an archive.
 #[derive(Debug, Clone, thiserror::Error)]
-enum Failure {
+pub(crate) enum Failure {
     #[error("{0}")]
     Refused(String),
     #[error("{why}")]

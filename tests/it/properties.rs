@@ -56,7 +56,7 @@ fn lock(manifest: &str, recipes: impl IntoIterator<Item = String>) -> Option<Loc
     let file = |(index, text)| (format!("recipes/{index}.toml"), Source::new("recipe", text));
     let catalog = Catalog::load(&recipes.into_iter().enumerate().map(file).collect::<Files>()).unwrap();
     let manifest = Manifest::parse(&Source::new("cutool.toml", format!("[tools]\n{NO_DEFAULTS}{manifest}"))).unwrap();
-    resolve(&manifest, &catalog, &Lock::default(), Unlock::Nothing).ok()
+    resolve(&manifest, &catalog, &Lock::default(), Unlock::Nothing, &cutool::conda::NoChannels).ok()
 }
 
 proptest! {

@@ -1,8 +1,10 @@
 //! Builds with real archives. All of these tests share one store.
 
 mod builds;
+mod conda;
 mod crashes;
 mod cross;
+mod editors;
 mod file_systems;
 mod gpus;
 mod identical;
