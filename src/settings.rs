@@ -7,12 +7,19 @@ use serde::Deserialize;
 
 use crate::diagnostic::{Diagnostic, Result, Source};
 use crate::digest::Digest;
+use crate::share::keys::PublicKey;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
     /// A folder or URL that holds each archive under its SHA-256. When set, no upstream is asked.
     pub mirror: Option<String>,
+    /// The team cache: a folder, or an HTTP or S3 URL. It is asked before the mirror and upstream.
+    pub cache: Option<String>,
+    /// Whose word is taken for a tree that no lock gives a hash for.
+    pub trusted_keys: Vec<PublicKey>,
+    /// The file that holds the key to sign with.
+    pub signing_key: Option<PathBuf>,
     /// Channel name to URL.
     pub conda_channels: BTreeMap<String, String>,
     pub wheel_index: Option<String>,
@@ -46,6 +53,11 @@ impl Settings {
             None => Self::default(),
         };
         settings.mirror = variable("CUTOOL_MIRROR").or(settings.mirror);
+        settings.cache = variable("CUTOOL_CACHE").or(settings.cache);
+        for key in variable("CUTOOL_TRUSTED_KEYS").unwrap_or_default().replace(',', " ").split_whitespace() {
+            let key = key.parse().map_err(|error| Diagnostic::caused_by(&error).context("in CUTOOL_TRUSTED_KEYS"))?;
+            settings.trusted_keys.push(key);
+        }
         Ok(settings)
     }
 }

@@ -1,5 +1,6 @@
 //! From a locked environment to a folder that is ready: the only caller of `fetch`, `build` and `env`.
 
+mod transfer;
 mod unpack;
 mod upkeep;
 
@@ -7,16 +8,19 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use rayon::prelude::*;
+pub use transfer::Trust;
 use unpack::UnpackJob;
 
+use crate::artifact::Artifact;
 use crate::build::{self, Isolation};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::digest::Digest;
 use crate::env::{self, Plan};
 use crate::fetch::{self, Error};
-use crate::package::{Build, Package};
+use crate::package::{Build, Package, Unpack};
 use crate::progress::{Event, Progress};
 use crate::settings::Settings;
+use crate::share::Wanted;
 use crate::store::{Assembly, Lease, Store, Tree, Writer};
 
 pub struct Realiser<'a> {
@@ -53,10 +57,13 @@ impl Realiser<'_> {
         let writer = self.store.writer()?;
         let names: Vec<String> = plans.iter().map(|plan| plan.name(self.store)).collect();
         let _turn = writer.take_turn(&Digest::of_value(&names).short())?;
-        if plans.len() > 1 {
-            self.fetch_archives(&writer, plans)?;
+        if plans.len() == 1 {
+            return plans.iter().map(|plan| self.make(&writer, plan)).collect();
         }
-        plans.iter().map(|plan| self.make(&writer, plan)).collect()
+        self.fetch_archives(&writer, plans)?;
+        // The cache has now given all that it has.
+        let settings = &Settings { cache: None, ..self.settings.clone() };
+        plans.iter().map(|plan| Realiser { settings, ..*self }.make(&writer, plan)).collect()
     }
 
     fn make(&self, writer: &Writer<'_>, plan: &Plan) -> Result<Lease, Error> {
@@ -71,12 +78,14 @@ impl Realiser<'_> {
 
     /// The tree of each layer, fetched, built or written if it is not in the store.
     fn trees(&self, writer: &Writer<'_>, plan: &Plan, assembly: &Assembly) -> Result<Vec<Tree>, Error> {
-        let mut trees: Vec<_> = assembly.layers.par_iter().map(|layer| self.store.whole_tree(layer.tree)).collect();
+        let wanted = Wanted::results([plan]);
+        let find = |key| wanted.get(&key).map_or_else(|| self.store.whole_tree(key), |tree| tree.find_in(self.store));
+        let mut trees: Vec<_> = assembly.layers.par_iter().map(|layer| find(layer.tree)).collect();
         let missing =
             assembly.layers.iter().zip(&trees).filter(|(_, tree)| tree.is_none()).map(|(layer, _)| layer.tree);
         let missing: BTreeSet<Digest> = missing.collect();
 
-        self.fetch(writer, [plan], &missing)?;
+        self.fetch(writer, std::slice::from_ref(plan), wanted.values().filter(|tree| missing.contains(&tree.key)))?;
         for package in &plan.packages {
             if let Some(key) = env::own_files_key(package).filter(|key| missing.contains(key)) {
                 let mut staging = writer.stage()?;
@@ -97,31 +106,35 @@ impl Realiser<'_> {
 
     /// All in one go, so that the largest archive of any environment comes first.
     fn fetch_archives(&self, writer: &Writer<'_>, plans: &[Plan]) -> Result<(), Error> {
-        let keys: BTreeSet<Digest> =
-            plans.iter().flat_map(|plan| plan.assembly().layers).map(|layer| layer.tree).collect();
-        self.fetch(writer, plans, &keys.into_par_iter().filter(|key| self.store.whole_tree(*key).is_none()).collect())
+        let wanted = Wanted::results(plans);
+        let missing = wanted.par_iter().map(|(_, tree)| tree).filter(|tree| tree.find_in(self.store).is_none());
+        self.fetch(writer, plans, missing.collect::<Vec<_>>())
     }
 
-    /// Fetches the `missing` trees that come from archives, and the sources of those that are built.
-    fn fetch<'p>(
+    /// Takes the `missing` trees from the cache or else from their archives, and gets the sources of the rest.
+    fn fetch<'w>(
         &self,
         writer: &Writer<'_>,
-        plans: impl IntoIterator<Item = &'p Plan>,
-        missing: &BTreeSet<Digest>,
+        plans: &[Plan],
+        missing: impl IntoIterator<Item = &'w Wanted<'w>>,
     ) -> Result<(), Error> {
-        let mut wanted = Vec::new();
-        for plan in plans {
-            let unpacked = plan.packages.iter().flat_map(|package| &package.unpack).flat_map(|unpack| unpack.each());
-            wanted.extend(unpacked.filter(|(unpack, archive)| missing.contains(&unpack.tree_key(archive))));
-            let unbuilt = plan.builds().filter(|(package, build)| missing.contains(&plan.build_key(package, build)));
-            let sources = unbuilt.flat_map(|(_, build)| &build.source).flat_map(|unpack| unpack.each());
-            wanted
-                .extend(sources.filter(|(unpack, archive)| self.store.whole_tree(unpack.tree_key(archive)).is_none()));
-        }
-        if wanted.is_empty() {
+        let mut missing = self.take_from_cache(writer, missing.into_iter().collect())?;
+        let sources = Wanted::sources(plans, |build| missing.iter().any(|tree| tree.key == build));
+        let absent = sources.values().filter(|source| source.find_in(self.store).is_none());
+        missing.extend(self.take_from_cache(writer, absent.collect())?);
+        self.unpack(writer, missing.iter().filter_map(|tree| tree.archive))
+    }
+
+    fn unpack<'p>(
+        &self,
+        writer: &'p Writer<'p>,
+        archives: impl IntoIterator<Item = (&'p Unpack, &'p Artifact)>,
+    ) -> Result<(), Error> {
+        let jobs = UnpackJob::group(writer, archives);
+        if jobs.is_empty() {
             return Ok(());
         }
-        fetch::run(&UnpackJob::group(writer, wanted), self.settings, writer.scratch()?.path(), self.progress)
+        fetch::run(&jobs, self.settings, writer.scratch()?.path(), self.progress)
     }
 
     fn build(&self, writer: &Writer<'_>, plan: &Plan, package: &Package, build: &Build) -> Result<(), Error> {

@@ -1,0 +1,81 @@
+//! A mirror: a folder that holds each archive, as published, under its SHA-256.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use rayon::prelude::*;
+use tempfile::NamedTempFile;
+
+use super::files::{self, Hashing};
+use crate::artifact::Artifact;
+use crate::diagnostic::Result;
+use crate::fetch::{self, Input, Job, Place};
+use crate::progress::Progress;
+use crate::settings::Settings;
+
+#[derive(Debug, Clone, Copy, serde::Serialize)]
+pub struct Mirrored {
+    pub added: usize,
+    pub present: usize,
+}
+
+/// Adds the archives that `folder` lacks or holds damaged, and touches nothing else in it.
+pub fn fill<'a>(
+    folder: &Path,
+    archives: impl IntoIterator<Item = &'a Artifact>,
+    settings: &Settings,
+    progress: &dyn Progress,
+) -> Result<Mirrored> {
+    fs_err::create_dir_all(folder)?;
+    let archives: BTreeMap<_, _> = archives.into_iter().map(|archive| (archive.sha256, archive)).collect();
+    let jobs = archives.par_iter().map(|(_, artifact)| CopyJob { folder, artifact });
+    let jobs: Vec<_> = jobs.filter(|job| !job.is_done()).collect();
+    if !jobs.is_empty() {
+        // A mirror cannot be filled from itself.
+        let is_folder = |mirror: &String| match Place::under(mirror, "") {
+            Ok(Place::File(path)) => path.canonicalize().ok() == folder.canonicalize().ok(),
+            _ => false,
+        };
+        let mirror = settings.mirror.clone().filter(|mirror| !is_folder(mirror));
+        let scratch = tempfile::Builder::new().prefix(".cutool-").tempdir_in(folder)?;
+        fetch::run(&jobs, &Settings { mirror, ..settings.clone() }, scratch.path(), progress)
+            .map_err(fetch::Error::into_diagnostic)?;
+    }
+    Ok(Mirrored { added: jobs.len(), present: archives.len() - jobs.len() })
+}
+
+struct CopyJob<'a> {
+    folder: &'a Path,
+    artifact: &'a Artifact,
+}
+
+impl CopyJob<'_> {
+    fn path(&self) -> std::path::PathBuf {
+        self.folder.join(self.artifact.sha256.to_string())
+    }
+
+    fn is_done(&self) -> bool {
+        let mut hashing = Hashing::new(io::sink());
+        let read = std::fs::File::open(self.path()).and_then(|mut file| io::copy(&mut file, &mut hashing));
+        read.is_ok() && hashing.finish().1 == self.artifact.sha256
+    }
+}
+
+impl Job for CopyJob<'_> {
+    type Staged = NamedTempFile;
+
+    fn artifact(&self) -> &Artifact {
+        self.artifact
+    }
+
+    fn stage(&self, input: &mut Input<'_>) -> Result<NamedTempFile> {
+        let mut file = files::draft(self.folder)?;
+        io::copy(&mut io::BufReader::with_capacity(256 << 10, input), &mut file)?;
+        Ok(file)
+    }
+
+    fn publish(&self, file: NamedTempFile) -> Result<()> {
+        Ok(files::publish(file, &self.path())?)
+    }
+}

@@ -1,0 +1,133 @@
+//! S3-compatible storage. It is read through signed links, so that downloads work as they do from any web server.
+//!
+//! Keys come from the usual variables and from nowhere else: no instance or container service is ever asked.
+
+use std::io::Read;
+use std::sync::Arc;
+use std::time::Duration;
+
+use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential};
+use object_store::path::Path;
+use object_store::signer::{Method, Signer};
+use object_store::{ObjectStoreExt, RetryConfig, StaticCredentialProvider};
+use tokio::runtime::Runtime;
+use url::Url;
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::settings::variable;
+
+/// A larger file is sent in parts of this size.
+const PART: u64 = 16 << 20;
+const LINK_LIFE: Duration = Duration::from_secs(12 * 3600);
+
+pub struct Bucket {
+    client: AmazonS3,
+    prefix: Path,
+    has_keys: bool,
+    runtime: Runtime,
+}
+
+impl Bucket {
+    /// `address` is `BUCKET` or `BUCKET/PREFIX`.
+    pub fn open(address: &str) -> Result<Self> {
+        let (name, prefix) = address.split_once('/').unwrap_or((address, ""));
+        let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION")).unwrap_or("us-east-1".into());
+        let is_word =
+            |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+        if !is_word(name) || !is_word(&region) {
+            return Err(Diagnostic::new("the name of the cache's bucket or region is not usable")
+                .hint("write s3://BUCKET/PREFIX, check AWS_REGION, and put keys in variables, not in the URL"));
+        }
+        let keys = variable("AWS_ACCESS_KEY_ID").zip(variable("AWS_SECRET_ACCESS_KEY"));
+        let has_keys = keys.is_some();
+        // Given even if empty, since the library would otherwise look for a metadata service.
+        let (key_id, secret_key) = keys.unwrap_or_default();
+        let credential = AwsCredential { key_id, secret_key, token: variable("AWS_SESSION_TOKEN") };
+        if !credential
+            .key_id
+            .chars()
+            .chain(credential.token.iter().flat_map(|token| token.chars()))
+            .all(|c| c.is_ascii_graphic())
+        {
+            return Err(Diagnostic::new("AWS_ACCESS_KEY_ID or AWS_SESSION_TOKEN holds a character that no key has")
+                .hint("look for a space or a line break at its end"));
+        }
+        let mut builder = AmazonS3Builder::new()
+            .with_bucket_name(name)
+            .with_region(region)
+            .with_credentials(Arc::new(StaticCredentialProvider::new(credential)))
+            .with_client_options(object_store::ClientOptions::new().with_timeout(Duration::from_secs(600)))
+            .with_retry(RetryConfig { max_retries: 5, ..RetryConfig::default() });
+        if let Some(endpoint) = variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL")) {
+            let plain = |url: &Url| matches!(url.scheme(), "http" | "https") && url.password().is_none();
+            let url = Url::parse(&endpoint).ok().filter(plain).ok_or_else(|| {
+                Diagnostic::new("AWS_ENDPOINT_URL is not usable").hint("write https://HOST or http://HOST:PORT")
+            })?;
+            builder = builder.with_allow_http(url.scheme() == "http").with_endpoint(url);
+        }
+        crate::fetch::choose_tls();
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        Ok(Self { client: builder.build().map_err(failed)?, prefix: prefix.into(), has_keys, runtime })
+    }
+
+    fn path(&self, name: &str) -> Path {
+        self.prefix.parts().chain(Path::from(name).parts()).collect()
+    }
+
+    /// Asks no server. With no keys the link is unsigned, which is right for a public bucket.
+    pub fn link(&self, name: &str) -> Result<Url> {
+        let signed = self.runtime.block_on(self.client.signed_url(Method::GET, &self.path(name), LINK_LIFE));
+        let mut url = signed.map_err(failed)?;
+        if !self.has_keys {
+            url.set_query(None);
+        }
+        Ok(url)
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        let error = || Diagnostic::new("there are no keys to write to the bucket with").hint(KEYS);
+        self.has_keys.then_some(()).ok_or_else(error)
+    }
+
+    pub fn size(&self, name: &str) -> Result<Option<u64>> {
+        match self.runtime.block_on(self.client.head(&self.path(name))) {
+            Ok(meta) => Ok(Some(meta.size)),
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(failed(error)),
+        }
+    }
+
+    pub fn put(&self, name: &str, mut content: impl Read) -> Result<()> {
+        let mut next = || {
+            let mut part = Vec::new();
+            content.by_ref().take(PART).read_to_end(&mut part).map(|_| part)
+        };
+        let (path, mut part) = (self.path(name), next()?);
+        self.runtime.block_on(async {
+            if (part.len() as u64) < PART {
+                return self.client.put(&path, part.into()).await.map(drop).map_err(failed);
+            }
+            let mut upload = self.client.put_multipart(&path).await.map_err(failed)?;
+            let sent = async {
+                while !part.is_empty() {
+                    upload.put_part(std::mem::take(&mut part).into()).await.map_err(failed)?;
+                    part = next()?;
+                }
+                upload.complete().await.map(drop).map_err(failed)
+            };
+            let sent = sent.await;
+            if sent.is_err() {
+                // Parts that are left behind cost money. The first error is the one to report.
+                let _ = upload.abort().await;
+            }
+            sent
+        })
+    }
+}
+
+const KEYS: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; AWS_ENDPOINT_URL and AWS_REGION name the server";
+
+fn failed(error: object_store::Error) -> Diagnostic {
+    // Its text already holds its causes.
+    Diagnostic::new(error.to_string()).hint(format!("check that the bucket exists, and {KEYS}"))
+}
