@@ -1,14 +1,13 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::cache::{Packing, Scope};
 use super::context::{Context, Selection};
+use super::sharing::{Packing, Scope};
 use super::{Outcome, output};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::package::Package;
 use crate::project::Project;
 use crate::realise::Trust;
-use crate::share::bundle;
+use crate::share::bundle::{self, Known};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -50,14 +49,11 @@ fn create(context: &Context, file: &Path, scope: &Scope, packing: &Packing) -> R
 }
 
 fn import(context: &Context, file: &Path, trust: Trust) -> Result<()> {
-    let mut pinned = context.catalog()?.trees;
-    if let Some(project) = Project::find(&context.cwd)? {
-        context.register(&project, &Selection::default())?;
-        let lock = project.lock()?;
-        let archives = lock.environments.iter().flat_map(|env| &env.packages).flat_map(Package::archives);
-        pinned.extend(archives.filter_map(|(unpack, archive)| Some((unpack.tree_key(archive), archive.tree?))));
-    }
-    let imported = context.realiser()?.import_bundle(file, &pinned, trust);
+    let project = Project::find(&context.cwd)?;
+    project.iter().try_for_each(|project| context.register(project, &Selection::default()))?;
+    let lock = project.map(|project| project.lock()).transpose()?.unwrap_or_default();
+    let known = Known::new(&lock, context.catalog()?.trees);
+    let imported = context.realiser()?.import_bundle(file, &known, trust);
     let imported = imported.map_err(|error| error.context(format_args!("cannot import {}", file.display())))?;
     for name in &imported.unvouched {
         context

@@ -1,7 +1,7 @@
 use std::process::ExitCode;
 
-use super::cache::Scope;
 use super::context::Context;
+use super::sharing::Scope;
 use super::{Outcome, output};
 use crate::resolve::Unlock;
 use crate::share::sbom;

@@ -1,6 +1,6 @@
 //! Trees that come from another machine's store, or go to one: by way of the team cache or a bundle.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Realiser;
@@ -11,7 +11,7 @@ use crate::fetch;
 use crate::package::Unpack;
 use crate::progress::Event;
 use crate::settings::Settings;
-use crate::share::bundle::{self, Contents};
+use crate::share::bundle::{self, Contents, Known};
 use crate::share::keys::SecretKey;
 use crate::share::pull::{self, Offer, Verdict};
 use crate::share::push::Push;
@@ -110,12 +110,13 @@ impl Realiser<'_> {
         bundle::write(path, &Contents::new(trees, unpack.collect()), scratch.path())
     }
 
-    /// Adds a bundle's trees to the store. `pinned` has the tree hashes that are known, by key.
-    pub fn import_bundle(&self, path: &Path, pinned: &BTreeMap<Digest, Digest>, trust: Trust) -> Result<Imported> {
+    /// Adds a bundle's trees to the store.
+    pub fn import_bundle(&self, path: &Path, known: &Known, trust: Trust) -> Result<Imported> {
         self.recover()?;
         let writer = self.store.writer()?;
         let scratch = writer.scratch()?;
-        let contents = bundle::extract(path, scratch.path())?;
+        let mut contents = bundle::extract(path, scratch.path())?;
+        known.correct(&mut contents);
         let mirror = Some(scratch.path().join(bundle::ARCHIVES).to_string_lossy().into_owned());
         let settings = &Settings { mirror, offline: true, ..self.settings.clone() };
         let shelf = Shelf::in_folder(scratch.path());
@@ -127,18 +128,18 @@ impl Realiser<'_> {
             let listing = listing.map_err(bundle::damaged)?;
             let offer =
                 Offer { key, name, listing: listing.ok_or_else(|| bundle::damaged(format!("it lacks {name}")))? };
-            match (offer.judge(pinned.get(&key).copied(), settings), trust) {
+            match (offer.judge(known.trees.get(&key).copied(), settings), trust) {
                 (Verdict::Wrong, _) => {
                     return Err(Diagnostic::new(format!("its tree for {name} is not the pinned one"))
                         .hint("the bundle or the lock was tampered with; get both again from their maker"));
                 }
                 // Environments may be linked to the tree that is there, so no one's word replaces it.
-                _ if !pinned.contains_key(&key) && self.store.whole_tree(key).is_some() => {}
+                _ if !known.trees.contains_key(&key) && self.store.whole_tree(key).is_some() => {}
                 (Verdict::Believed, _) | (_, Trust::Bundle) => believed.push(offer),
                 (Verdict::Unvouched, Trust::Keys) => unvouched.push(name.clone()),
             }
         }
-        let taken: BTreeSet<Digest> = pull::run(&writer, &shelf, &believed, settings, self.progress)?;
+        let taken = pull::run(&writer, &shelf, &believed, settings, self.progress)?;
         if let Some(offer) = believed.iter().find(|offer| !taken.contains(&offer.key)) {
             return Err(bundle::damaged(format_args!("it lacks files of {}", offer.name)));
         }

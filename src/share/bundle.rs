@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{files, shelf};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::digest::{self, Digest};
-use crate::package::Unpack;
+use crate::lock::Lock;
+use crate::name::RelPath;
+use crate::package::{Package, Unpack};
 
 /// The folder of the mirror. The cache is at the top.
 pub const ARCHIVES: &str = "archives";
@@ -29,6 +31,33 @@ pub struct Contents {
 impl Contents {
     pub fn new(trees: BTreeMap<Digest, String>, unpack: Vec<Unpack>) -> Self {
         Self { version: VERSION, trees, unpack }
+    }
+}
+
+/// What the importing machine knows for itself, which wins over whatever a bundle says.
+#[derive(Debug)]
+pub struct Known {
+    /// The hash of each tree, by its key.
+    pub trees: BTreeMap<Digest, Digest>,
+    /// The name of each archive, by its SHA-256. The name decides how it is decoded.
+    files: BTreeMap<Digest, RelPath>,
+}
+
+impl Known {
+    /// `trees` are the hashes that the recipes give.
+    pub fn new(lock: &Lock, mut trees: BTreeMap<Digest, Digest>) -> Self {
+        let archives = lock.environments.iter().flat_map(|env| &env.packages).flat_map(Package::archives);
+        trees.extend(archives.filter_map(|(unpack, archive)| Some((unpack.tree_key(archive), archive.tree?))));
+        Self { trees, files: lock.archives().map(|archive| (archive.sha256, archive.file.clone())).collect() }
+    }
+
+    pub fn correct(&self, contents: &mut Contents) {
+        for Unpack { layout, archives, .. } in &mut contents.unpack {
+            for archive in archives {
+                archive.tree = self.trees.get(&layout.tree_key(archive.sha256)).copied();
+                archive.file = self.files.get(&archive.sha256).unwrap_or(&archive.file).clone();
+            }
+        }
     }
 }
 

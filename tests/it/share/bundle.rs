@@ -14,7 +14,7 @@ fn hand_made(world: &World, contents: &serde_json::Value, rest: Members) {
 }
 
 #[test]
-fn a_bundle_covers_every_profile_and_target_and_the_sandbox() {
+fn a_bundle_covers_every_profile_and_target() {
     let world = pinned_hello();
     world.publish("hello", "2.0", &archives::members().file("bin/hello", "#!/bin/sh\necho two\n").pack("h-2.tar.gz"));
     world.ask_for("hello = \"1\"\n[build]\ntargets = [\"x86_64\", \"sbsa\"]\n[profile.next]\ntools.hello = \"2\"");
@@ -86,6 +86,18 @@ fn a_forged_tree_is_refused_whatever_the_trust() {
     cut_off(&world, "second");
     world.fails("bundle import ../bundle --trust").says("not the pinned one");
     assert_eq!(world.count("objects"), 0);
+}
+
+#[test]
+fn the_lock_says_how_an_archive_is_decoded() {
+    let (world, hello) = (World::new(), archives::hello_members().pack("hello-1.0-0.conda"));
+    world.publish("hello", "1.0", &hello).ask_for("hello = \"1\"").ok("bundle create ../bundle");
+    let bundle = fs::read(world.outside("bundle")).unwrap();
+    let renamed = bstr::ByteSlice::replace(&bundle[..], "1.0-0.conda", "1.0-000.zip");
+    assert_ne!(renamed, bundle);
+    cut_off(&world, "second");
+    world.write("../bundle", renamed).ok("bundle import ../bundle");
+    world.ok("shell -- hello").prints("hello");
 }
 
 #[test]
