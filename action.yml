@@ -1,0 +1,107 @@
+name: Set up cutool
+description: Installs cutool, makes a project's locked toolchain ready, and gives its variables to the later steps.
+
+inputs:
+  directory:
+    description: The folder that holds cutool.toml and cutool.lock.
+    default: .
+  target:
+    description: One of the manifest's targets. The default is its first.
+    default: ""
+  profile:
+    description: One of the manifest's profiles.
+    default: ""
+  binary:
+    description: The URL or path of a cutool binary. Without it, this action's own source is built with cargo.
+    default: ""
+  sha256:
+    description: The SHA-256 of that binary. A URL needs one.
+    default: ""
+  cache:
+    description: Whether to keep the store in GitHub's cache.
+    default: "true"
+  export:
+    description: Whether the later steps get the toolchain's variables.
+    default: "true"
+
+outputs:
+  key:
+    description: The cache key of the store.
+    value: ${{ steps.prepare.outputs.store-key }}
+
+runs:
+  using: composite
+  steps:
+    - id: prepare
+      shell: bash
+      working-directory: ${{ inputs.directory }}
+      env:
+        CHOICE: ${{ inputs.profile }}-${{ inputs.target }}
+      run: |
+        if [ ! -f cutool.lock ]; then
+          echo "::error::There is no cutool.lock in $PWD. Run 'cutool lock', and commit the result."
+          exit 1
+        fi
+        home=${CUTOOL_HOME:-$RUNNER_TEMP/cutool/home}
+        lock=$(sha256sum <cutool.lock | cut -c-64)
+        source=$(cd "$GITHUB_ACTION_PATH" &&
+          find Cargo.toml Cargo.lock build.rs src recipes toolchains -type f -print0 |
+          LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c-64)
+        echo "CUTOOL_HOME=$home" >>"$GITHUB_ENV"
+        echo "$RUNNER_TEMP/cutool/bin" >>"$GITHUB_PATH"
+        {
+          echo "home=$home"
+          echo "store-key=cutool-store-1-$RUNNER_ARCH-$CHOICE-$lock"
+          echo "program-key=cutool-program-$RUNNER_ARCH-${ImageOS:-other}-$source"
+        } >>"$GITHUB_OUTPUT"
+
+    - if: inputs.binary == ''
+      uses: actions/cache@v4
+      with:
+        path: ${{ runner.temp }}/cutool/bin
+        key: ${{ steps.prepare.outputs.program-key }}
+
+    - name: Install cutool
+      shell: bash
+      env:
+        BINARY: ${{ inputs.binary }}
+        SHA256: ${{ inputs.sha256 }}
+      run: |
+        root=$RUNNER_TEMP/cutool
+        mkdir -p "$root/bin"
+        case $BINARY in
+          "")
+            [ -x "$root/bin/cutool" ] || cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$root"
+            exit
+            ;;
+          *://*)
+            [ -n "$SHA256" ] || { echo "::error::A URL in 'binary' needs 'sha256'." && exit 1; }
+            curl --fail --silent --show-error --location --retry 3 --output "$root/download" "$BINARY"
+            ;;
+          *) cp "$BINARY" "$root/download" ;;
+        esac
+        [ -z "$SHA256" ] || sha256sum --check --quiet <<<"$SHA256  $root/download"
+        install "$root/download" "$root/bin/cutool"
+
+    # Environments are links to these files, and cost less to make again than to carry.
+    - if: inputs.cache == 'true'
+      uses: actions/cache@v4
+      with:
+        path: |
+          ${{ steps.prepare.outputs.home }}/v1/objects
+          ${{ steps.prepare.outputs.home }}/v1/trees
+        key: ${{ steps.prepare.outputs.store-key }}
+
+    - name: Fetch the toolchain
+      shell: bash
+      working-directory: ${{ inputs.directory }}
+      env:
+        TARGET: ${{ inputs.target }}
+        PROFILE: ${{ inputs.profile }}
+        EXPORT: ${{ inputs.export }}
+      run: |
+        choice=(--locked ${TARGET:+--target "$TARGET"} ${PROFILE:+--profile "$PROFILE"})
+        cutool fetch "${choice[@]}"
+        if [ "$EXPORT" = true ]; then
+          cutool env "${choice[@]}" --format github >>"$GITHUB_ENV"
+        fi
