@@ -16,6 +16,7 @@
 //!   reads as entries and [`ingest`] passes through a [`layout`] into the [`store`]. [`build`] makes the trees
 //!   that come from source, and [`mod@env`] says how all of them fit together.
 //! - [`enter`] starts a command in it, on the [`host`] or in a [`sandbox`].
+//! - [`share`] takes it to other machines: by mirror, team cache, bundle or container image.
 //! - [`gpu`], [`inspect`] and [`repro`] are about the code that users build.
 //! - [`conda`] solves `[conda]` for the resolver. [`adopt`] proposes a manifest from CMake files, and [`ide`] writes
 //!   files for editors.
@@ -50,6 +51,7 @@ pub mod repro;
 pub mod resolve;
 pub mod sandbox;
 pub mod settings;
+pub mod share;
 pub mod store;
 pub mod version;
 

@@ -1,11 +1,14 @@
 //! The command line. Data goes to stdout and messages to stderr.
 
 mod arch;
+mod bundle;
+mod cache;
 mod context;
 mod describe;
 mod doctor;
 mod edit;
 mod env;
+mod export;
 mod fetch;
 mod ide;
 mod init;
@@ -13,9 +16,12 @@ mod inspect;
 mod list;
 mod lock;
 mod matrix;
+mod mirror;
 mod output;
 mod recipe;
 mod repro;
+mod sbom;
+mod sharing;
 mod shell;
 mod store;
 mod why;
@@ -103,6 +109,19 @@ enum Command {
     Man(describe::ManArgs),
     /// Print a JSON Schema for the manifest
     Schema,
+    /// Copy every locked archive into a mirror folder
+    Mirror(mirror::Args),
+    /// Carry the project's tools to a machine with no network, in one file
+    #[command(subcommand)]
+    Bundle(bundle::Command),
+    /// Share unpacked and built tools with a team
+    #[command(subcommand)]
+    Cache(cache::Command),
+    /// Write the environment in another format
+    #[command(subcommand)]
+    Export(export::Command),
+    /// Print a CycloneDX bill of materials
+    Sbom(sbom::Args),
     /// Look after the store
     #[command(subcommand)]
     Store(store::Command),
@@ -152,6 +171,11 @@ fn run() -> Outcome {
         Command::Completions(args) => describe::completions(args),
         Command::Man(args) => describe::man(args),
         Command::Schema => describe::schema(context),
+        Command::Mirror(args) => mirror::run(context, args),
+        Command::Bundle(command) => bundle::run(context, command),
+        Command::Cache(command) => cache::run(context, command),
+        Command::Export(command) => export::run(context, command),
+        Command::Sbom(args) => sbom::run(context, args),
         Command::Store(command) => store::run(context, command),
         Command::Recipe(command) => recipe::run(context, command),
     }

@@ -15,6 +15,13 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 const DEFAULT_STALL_SECONDS: u64 = 30;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
+/// Must be called before any HTTP client is made.
+pub fn choose_tls() {
+    // An error only means that this was done before.
+    #[expect(deprecated, reason = "aws-lc adds post-quantum key exchange, and minutes to every install")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
 #[derive(Debug)]
 pub struct Client {
     http: reqwest::Client,
@@ -24,9 +31,7 @@ pub struct Client {
 
 impl Client {
     pub fn new(settings: &Settings) -> Result<Self> {
-        // An error only means that this was done before.
-        #[expect(deprecated, reason = "aws-lc adds post-quantum key exchange, and minutes to every install")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        choose_tls();
         let http = reqwest::Client::builder()
             .user_agent(concat!("cutool/", env!("CARGO_PKG_VERSION")))
             // The path of a conda channel may hold a token.
@@ -57,6 +62,7 @@ impl Client {
         let response = request.send().await?;
         match response.status() {
             status if status.is_success() => Ok(response),
+            StatusCode::NOT_FOUND => Err(Failure::Absent),
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
                 Err(Failure::Refused(format!("{status}; add a login to ~/.netrc or a token to cutool's settings")))
             }

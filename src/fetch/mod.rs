@@ -3,6 +3,7 @@
 //! Connections write to spool files, while one thread per core reads behind them, hashes, and feeds a [`Job`].
 //! Both take the largest archive first. Memory use does not depend on any archive's size.
 
+pub mod documents;
 mod download;
 pub(crate) mod http;
 mod input;
@@ -17,6 +18,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use download::{Address, Pool};
+pub use http::choose_tls;
 use input::Bytes;
 pub use input::Input;
 pub use locate::{Place, channel_url};
@@ -36,6 +38,8 @@ const MAX_WORKERS: usize = 8;
 pub(crate) enum Failure {
     #[error("{0}")]
     Refused(String),
+    #[error("404 Not Found")]
+    Absent,
     #[error("{why}")]
     Passing { why: String, wait: Option<Duration> },
     #[error("its SHA-256 is {actual}, and not the pinned {expected}{}", if *.web_page { "; it looks like a web page, perhaps a proxy's login" } else { "" })]
@@ -75,6 +79,15 @@ pub trait Job: Sync {
 
     fn artifact(&self) -> &Artifact;
 
+    fn places(&self, settings: &Settings) -> Result<Vec<Place>> {
+        locate::places(self.artifact(), settings)
+    }
+
+    /// Whether the caller has another way to the result, so that missing bytes get only a warning.
+    fn is_optional(&self) -> bool {
+        false
+    }
+
     /// Works on bytes that are not yet known to be right. Its error counts only if they are.
     fn stage(&self, input: &mut Input<'_>) -> Result<Self::Staged>;
 
@@ -86,8 +99,7 @@ pub trait Job: Sync {
 pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &dyn Progress) -> Result<(), Error> {
     let mut jobs: Vec<&J> = jobs.iter().collect();
     jobs.sort_by_key(|job| Reverse(job.artifact().size));
-    let places: Vec<Vec<Place>> =
-        jobs.iter().map(|job| locate::places(job.artifact(), settings)).collect::<Result<_>>()?;
+    let places: Vec<Vec<Place>> = jobs.iter().map(|job| job.places(settings)).collect::<Result<_>>()?;
     let remote = |place: &Place| matches!(place, Place::Url(_) | Place::Index(_));
     let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
     let pool =
@@ -182,12 +194,16 @@ impl Run<'_> {
                     return Err(Diagnostic::from(io::Error::new(cause.kind(), cause)).context(doing).into());
                 }
                 Err(failure) => {
-                    if index + 1 < places.len() {
+                    if index + 1 < places.len() || job.is_optional() {
                         self.progress.report(Event::Warning(&format!("{place}: {failure}; trying the next location")));
                     }
                     error = error.note(format!("{place}: {failure}"));
                 }
             }
+        }
+        if job.is_optional() {
+            self.progress.report(Event::Fetched(artifact));
+            return Ok(());
         }
         if places.is_empty() {
             error = error.note("none of its locations has an address here; set debian-mirror in cutool's settings");

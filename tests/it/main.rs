@@ -18,6 +18,7 @@ mod pinned;
 mod properties;
 mod real;
 mod resolver;
+mod share;
 mod shell;
 mod store;
 mod support;

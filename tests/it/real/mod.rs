@@ -10,6 +10,7 @@ mod gpus;
 mod identical;
 mod native;
 mod sandbox;
+mod share;
 mod shells;
 mod tls;
 
