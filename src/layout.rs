@@ -7,6 +7,7 @@ use globset::{GlobBuilder, GlobSet};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use crate::artifact::Artifact;
 use crate::digest::Digest;
 use crate::name::{self, RelPath};
 
@@ -52,9 +53,9 @@ pub struct Edit {
 }
 
 impl Layout {
-    /// The store's name for what these rules make of an archive.
-    pub fn tree_key(&self, archive: Digest) -> Digest {
-        Digest::of_value(&(archive, self))
+    /// Names what these rules make of an archive. Its file name counts, since that picks the format.
+    pub fn key_for(&self, archive: &Artifact) -> Digest {
+        Digest::of_value(&(archive.sha256, &archive.file, self))
     }
 
     pub fn compile(&self) -> Result<Rules, Error> {

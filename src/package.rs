@@ -50,8 +50,15 @@ impl Unpack {
     }
 
     pub fn tree_key(&self, archive: &Artifact) -> Digest {
-        self.layout.tree_key(archive.sha256)
+        let key = self.layout.key_for(archive);
+        archive.tree.map_or(key, |tree| pinned_tree_key(key, tree))
     }
+}
+
+/// A tree may come from a cache on the word of a lock alone. The hash that the lock gives is therefore part of its
+/// key in the store, so that a lock which lies cannot change what another project gets.
+pub fn pinned_tree_key(key: Digest, tree: Digest) -> Digest {
+    Digest::of_value(&(key, tree))
 }
 
 /// A script that turns a source into the folder `into`.

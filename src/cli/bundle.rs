@@ -7,7 +7,7 @@ use super::{Outcome, output};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::project::Project;
 use crate::realise::Trust;
-use crate::share::bundle::{self, Known};
+use crate::share::bundle;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -52,7 +52,7 @@ fn import(context: &Context, file: &Path, trust: Trust) -> Result<()> {
     let project = Project::find(&context.cwd)?;
     project.iter().try_for_each(|project| context.register(project, &Selection::default()))?;
     let lock = project.map(|project| project.lock()).transpose()?.unwrap_or_default();
-    let known = Known::new(&lock, context.catalog()?.trees);
+    let known = bundle::known(&lock, &context.catalog()?.trees);
     let imported = context.realiser()?.import_bundle(file, &known, trust);
     let imported = imported.map_err(|error| error.context(format_args!("cannot import {}", file.display())))?;
     for name in &imported.unvouched {

@@ -106,9 +106,11 @@ fn trees(context: &Context) -> Result<()> {
     let (store, lock) = (context.store()?, context.project()?.lock()?);
     let archives =
         lock.environments.iter().flat_map(|environment| &environment.packages).flat_map(|package| package.archives());
-    let keys: BTreeMap<_, _> = archives.map(|(unpack, archive)| (unpack.tree_key(archive), &archive.file)).collect();
-    let mut known = keys.into_iter().filter_map(|(key, file)| Some((key, store.tree(key)?.hash(), file)));
-    known.try_for_each(|(key, hash, file)| {
-        output::println(format_args!("{key} = \"{hash}\" # {}", file.as_str().escape_debug()))
+    let hashed = archives.filter_map(|(unpack, archive)| {
+        Some((unpack.layout.key_for(archive), (store.tree(unpack.tree_key(archive))?.hash(), archive.file.as_str())))
+    });
+    let mut lines = BTreeMap::from_iter(hashed).into_iter();
+    lines.try_for_each(|(key, (hash, file))| {
+        output::println(format_args!("{key} = \"{hash}\" # {}", file.escape_debug()))
     })
 }

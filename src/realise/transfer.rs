@@ -115,8 +115,7 @@ impl Realiser<'_> {
         self.recover()?;
         let writer = self.store.writer()?;
         let scratch = writer.scratch()?;
-        let mut contents = bundle::extract(path, scratch.path())?;
-        known.correct(&mut contents);
+        let contents = bundle::extract(path, scratch.path())?;
         let mirror = Some(scratch.path().join(bundle::ARCHIVES).to_string_lossy().into_owned());
         let settings = &Settings { mirror, offline: true, ..self.settings.clone() };
         let shelf = Shelf::in_folder(scratch.path());
@@ -128,13 +127,13 @@ impl Realiser<'_> {
             let listing = listing.map_err(bundle::damaged)?;
             let offer =
                 Offer { key, name, listing: listing.ok_or_else(|| bundle::damaged(format!("it lacks {name}")))? };
-            match (offer.judge(known.trees.get(&key).copied(), settings), trust) {
+            match (offer.judge(known.get(&key).copied(), settings), trust) {
                 (Verdict::Wrong, _) => {
                     return Err(Diagnostic::new(format!("its tree for {name} is not the pinned one"))
                         .hint("the bundle or the lock was tampered with; get both again from their maker"));
                 }
                 // Environments may be linked to the tree that is there, so no one's word replaces it.
-                _ if !known.trees.contains_key(&key) && self.store.whole_tree(key).is_some() => {}
+                _ if !known.contains_key(&key) && self.store.whole_tree(key).is_some() => {}
                 (Verdict::Believed, _) | (_, Trust::Bundle) => believed.push(offer),
                 (Verdict::Unvouched, Trust::Keys) => unvouched.push(name.clone()),
             }
@@ -144,7 +143,7 @@ impl Realiser<'_> {
             return Err(bundle::damaged(format_args!("it lacks files of {}", offer.name)));
         }
 
-        // A tree's key is the hash of its archive's hash and its layout, so these can claim no key but their own.
+        // A tree's key is the hash of all that it is made from, so these can claim no key but their own.
         let archives: Vec<_> = contents.unpack.iter().flat_map(Unpack::each).collect();
         let absent =
             archives.iter().filter(|(unpack, archive)| self.store.whole_tree(unpack.tree_key(archive)).is_none());

@@ -132,7 +132,7 @@ fn unpack(
                 Diagnostic::new(format!("{recipe} has no archive `{word}`, which {} needs", request.target.value.name));
             return Err(scope.context_for(error).hint(format!("pin it with `cutool recipe import --set {set}`")));
         }
-        let tree = |artifact: &Artifact| request.catalog.trees.get(&layout.tree_key(artifact.sha256)).copied();
+        let tree = |artifact: &Artifact| request.catalog.trees.get(&layout.key_for(artifact)).copied();
         archives.extend(found.into_iter().map(|artifact| Artifact { tree: tree(artifact), ..artifact.clone() }));
     }
     Ok((!archives.is_empty()).then_some(Unpack { into, layout, archives }))

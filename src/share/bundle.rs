@@ -10,8 +10,7 @@ use super::{files, shelf};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::digest::{self, Digest};
 use crate::lock::Lock;
-use crate::name::RelPath;
-use crate::package::{Package, Unpack};
+use crate::package::{Package, Unpack, pinned_tree_key};
 
 /// The folder of the mirror. The cache is at the top.
 pub const ARCHIVES: &str = "archives";
@@ -34,31 +33,14 @@ impl Contents {
     }
 }
 
-/// What the importing machine knows for itself, which wins over whatever a bundle says.
-#[derive(Debug)]
-pub struct Known {
-    /// The hash of each tree, by its key.
-    pub trees: BTreeMap<Digest, Digest>,
-    /// The name of each archive, by its SHA-256. The name decides how it is decoded.
-    files: BTreeMap<Digest, RelPath>,
-}
+/// The hash of each tree that the importing machine knows for itself, by its key in the store.
+pub type Known = BTreeMap<Digest, Digest>;
 
-impl Known {
-    /// `trees` are the hashes that the recipes give.
-    pub fn new(lock: &Lock, mut trees: BTreeMap<Digest, Digest>) -> Self {
-        let archives = lock.environments.iter().flat_map(|env| &env.packages).flat_map(Package::archives);
-        trees.extend(archives.filter_map(|(unpack, archive)| Some((unpack.tree_key(archive), archive.tree?))));
-        Self { trees, files: lock.archives().map(|archive| (archive.sha256, archive.file.clone())).collect() }
-    }
-
-    pub fn correct(&self, contents: &mut Contents) {
-        for Unpack { layout, archives, .. } in &mut contents.unpack {
-            for archive in archives {
-                archive.tree = self.trees.get(&layout.tree_key(archive.sha256)).copied();
-                archive.file = self.files.get(&archive.sha256).unwrap_or(&archive.file).clone();
-            }
-        }
-    }
+/// `from_recipes` is [`Catalog::trees`](crate::catalog::Catalog::trees).
+pub fn known(lock: &Lock, from_recipes: &BTreeMap<Digest, Digest>) -> Known {
+    let archives = lock.environments.iter().flat_map(|env| &env.packages).flat_map(Package::archives);
+    let locked = archives.filter_map(|(unpack, archive)| Some((unpack.tree_key(archive), archive.tree?)));
+    from_recipes.iter().map(|(key, tree)| (pinned_tree_key(*key, *tree), *tree)).chain(locked).collect()
 }
 
 /// Writes `contents` and the files of `folder` as the bundle `path`, and gives its size.

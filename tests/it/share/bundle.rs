@@ -89,7 +89,7 @@ fn a_forged_tree_is_refused_whatever_the_trust() {
 }
 
 #[test]
-fn the_lock_says_how_an_archive_is_decoded() {
+fn an_archive_under_another_name_cannot_stand_in() {
     let (world, hello) = (World::new(), archives::hello_members().pack("hello-1.0-0.conda"));
     world.publish("hello", "1.0", &hello).ask_for("hello = \"1\"").ok("bundle create ../bundle");
     let bundle = fs::read(world.outside("bundle")).unwrap();
@@ -97,7 +97,7 @@ fn the_lock_says_how_an_archive_is_decoded() {
     assert_ne!(renamed, bundle);
     cut_off(&world, "second");
     world.write("../bundle", renamed).ok("bundle import ../bundle");
-    world.ok("shell -- hello").prints("hello");
+    world.fails("shell -- hello").says("cannot fetch hello-1.0-0.conda");
 }
 
 #[test]
