@@ -79,7 +79,8 @@ impl Realiser<'_> {
     /// The tree of each layer, fetched, built or written if it is not in the store.
     fn trees(&self, writer: &Writer<'_>, plan: &Plan, assembly: &Assembly) -> Result<Vec<Tree>, Error> {
         let wanted = Wanted::results([plan]);
-        let mut trees: Vec<_> = assembly.layers.par_iter().map(|layer| self.store.whole_tree(layer.tree)).collect();
+        let find = |key| wanted.get(&key).map_or_else(|| self.store.whole_tree(key), |tree| tree.find_in(self.store));
+        let mut trees: Vec<_> = assembly.layers.par_iter().map(|layer| find(layer.tree)).collect();
         let missing =
             assembly.layers.iter().zip(&trees).filter(|(_, tree)| tree.is_none()).map(|(layer, _)| layer.tree);
         let missing: BTreeSet<Digest> = missing.collect();
@@ -106,7 +107,7 @@ impl Realiser<'_> {
     /// All in one go, so that the largest archive of any environment comes first.
     fn fetch_archives(&self, writer: &Writer<'_>, plans: &[Plan]) -> Result<(), Error> {
         let wanted = Wanted::results(plans);
-        let missing = wanted.par_iter().map(|(_, tree)| tree).filter(|tree| self.store.whole_tree(tree.key).is_none());
+        let missing = wanted.par_iter().map(|(_, tree)| tree).filter(|tree| tree.find_in(self.store).is_none());
         self.fetch(writer, plans, missing.collect::<Vec<_>>())
     }
 
@@ -119,7 +120,7 @@ impl Realiser<'_> {
     ) -> Result<(), Error> {
         let mut missing = self.take_from_cache(writer, missing.into_iter().collect())?;
         let sources = Wanted::sources(plans, |build| missing.iter().any(|tree| tree.key == build));
-        let absent = sources.values().filter(|source| self.store.whole_tree(source.key).is_none());
+        let absent = sources.values().filter(|source| source.find_in(self.store).is_none());
         missing.extend(self.take_from_cache(writer, absent.collect())?);
         self.unpack(writer, missing.iter().filter_map(|tree| tree.archive))
     }

@@ -25,6 +25,7 @@ use crate::artifact::Artifact;
 use crate::digest::Digest;
 use crate::env::Plan;
 use crate::package::Unpack;
+use crate::store::{Store, Tree};
 
 /// A tree that is worth sharing, since it costs a download or a build.
 #[derive(Debug, Clone)]
@@ -66,5 +67,10 @@ impl<'a> Wanted<'a> {
     /// The tree's hash, if the lock gives it.
     pub fn pinned(&self) -> Option<Digest> {
         self.archive?.1.tree
+    }
+
+    /// A tree that came in on someone's word does not count if the lock says otherwise.
+    pub fn find_in(&self, store: &Store) -> Option<Tree> {
+        store.whole_tree(self.key).filter(|tree| self.pinned().is_none_or(|pinned| pinned == tree.hash()))
     }
 }

@@ -67,7 +67,7 @@ impl Push<'_> {
     }
 
     fn tree(&self, wanted: &Wanted<'_>, old: Option<Listing>) -> Result<Pushed> {
-        let tree = self.store.whole_tree(wanted.key).ok_or_else(|| files::damaged_store("it"))?;
+        let tree = wanted.find_in(self.store).ok_or_else(|| files::damaged_store("it"))?;
         // Two builds of one source may differ. The first that this user would accept stays.
         let trusted = Vec::from_iter(self.settings.trusted_keys.iter().copied().chain(self.key.map(SecretKey::public)));
         let is_rival = |old: &Listing| !self.force && wanted.archive.is_none() && old.is_signed(wanted.key, &trusted);

@@ -82,6 +82,8 @@ fn a_forged_tree_is_refused_whatever_the_trust() {
     hand_made(&world, &json!({ "version": 1, "trees": { key: "hello" }, "unpack": [] }), members);
 
     world.ok("-C .. bundle import bundle --trust");
+    world.ok("shell -- hello").prints("hello");
+    world.ok("-C .. bundle import bundle --trust");
     world.ok("recipe trees").says(&world.read(".cutool/recipes/trees.toml"));
     cut_off(&world, "second");
     world.fails("bundle import ../bundle --trust").says("not the pinned one");
