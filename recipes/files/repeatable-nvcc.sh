@@ -6,6 +6,8 @@
 
 # nvcc names its temporary files after its process id, and the names reach the output.
 if [ "${0##*/}" = nvcc ]; then
+    # The programs in NVIDIA's own archives have no run path.
+    export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${0%/*}/../lib"
     CUTOOL_NVCC_SEED=seed
     for argument; do
         case $argument in
