@@ -1,0 +1,51 @@
+use super::{cuda_with, manifest, project, real_tests};
+use crate::support::Run;
+
+real_tests! {
+    programs_find_their_runtimes => runtime();
+    host_compiler_of_cuda_12_8 => host("12.8", "x86_64");
+    host_compiler_of_cuda_13_0_for_sbsa => host("13.0", "sbsa");
+    cuda_compiler => cuda("x86_64", "");
+    cuda_compiler_in_the_sandbox => cuda("x86_64", "--sandbox");
+    cuda_compiler_for_sbsa => cuda("sbsa", "");
+}
+
+fn runtime() {
+    let world = project("[tools]\nclang = 19", &["tests/projects/runtime"]);
+    for flags in ["-fopenmp", "-fsanitize=address,undefined", "-flto -O2", "-static", "-fuse-ld=bfd --coverage"] {
+        world.sh("", &format!("$CXX -Werror -std=c++20 {flags} runtime.cpp -o program"));
+        Run::of(world.program(world.path("program")).env_clear()).exits(0).says("caught 4950");
+    }
+    Run::of(world.program("ldd").arg("program")).exits(0).says("/gcc/lib/libstdc++");
+    world.sh("", "clang -v").says("clang version 19");
+
+    // CMake scans C++20 sources for modules, with a program of clang's.
+    let lists = "cmake_minimum_required(VERSION 3.28)\nproject(p CXX)\nadd_executable(program runtime.cpp)";
+    world.write("CMakeLists.txt", lists);
+    let build = "cmake -G Ninja -B build -DCMAKE_CXX_STANDARD=20; cmake --build build; build/program";
+    world.sh("--sandbox", build).says("Clang 19").says("caught 4950");
+}
+
+fn host(cuda: &str, target: &str) {
+    let tools = format!("{}\nclang = 19", cuda_with(cuda, "cublas"));
+    let world = project(&manifest(&tools, target), &["tests/projects/cmake"]);
+    world.sh("", "cmake -G Ninja -B build; cmake --build build").says("with host compiler Clang 19");
+    world.ok("shell -- build/blas").says(&format!("runtime {cuda}"));
+    world.ok(&format!("inspect build/blas --target {target}"));
+}
+
+fn cuda(target: &str, options: &str) {
+    let tools = "cuda = 12.8\nclang = { version = '19', features = ['cuda'] }";
+    let world = project(&manifest(tools, target), &["tests/projects/clang-cuda"]);
+    let archs = world.ok("arch --format clang").stdout;
+    world.sh(options, &format!("clang++ -Werror kernel.cu -lcudart -o direct {archs}"));
+    world
+        .sh(options, "cmake -G Ninja -B build; cmake --build build")
+        .says("CUDA compiler identification is Clang 19")
+        .lacks("ABI info - failed")
+        .lacks("Warning");
+    for program in ["./direct", "build/kernel", "build/separable"] {
+        world.ok(&format!("shell {options} -- {program}")).says("built by clang 19");
+        world.ok(&format!("inspect {program} --gpu h100 --target {target}")).says("sm_90");
+    }
+}
