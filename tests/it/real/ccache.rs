@@ -36,6 +36,11 @@ fn hip() {
     let world = project("[tools]\nhip = 6.3\nccache = '*'\n[build]\ngpus = ['mi300x']", &["examples/hip"]);
     assert_eq!(build(&world, ""), (0, 1));
     assert_eq!(build(&world, ""), (1, 0));
+
+    world.sh("--sandbox", "ccache hipcc -x hip -c squares.hip");
+    world.write("cutool.toml", world.read("cutool.toml").replace("mi300x", "mi250x"));
+    world.sh("--sandbox", "ccache hipcc -x hip -c squares.hip");
+    world.ok("inspect squares.o").says("gfx90a").lacks("gfx942");
 }
 
 /// In the sandbox every nvcc is the same script at the same path. This source has no header to tell them apart.

@@ -5,13 +5,16 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use super::source::pin_alone;
 use super::{lock, project, real_tests};
+use crate::support::archives::Archive;
 use crate::support::{Run, World, sha256};
 
 real_tests! {
     openmp_is_the_same_in_two_stores => openmp();
     cuda_with_rdc => cuda();
     hip => hip_backend();
+    shared_libraries_with_clang => clang();
     shared_debug_libraries_for_sbsa => cross();
 }
 
@@ -40,7 +43,13 @@ fn openmp() {
     let first = installed(&world);
     assert!(first.keys().any(|file| file.ends_with("libkokkoscore.a")));
 
-    world.set("CUTOOL_HOME", world.outside("store"));
+    // The second store gets the source as a release does: in an archive, under one folder.
+    let manifest = world.read("cutool.toml").replace("source = { path = 'kokkos-src' }, ", "");
+    world.set("CUTOOL_HOME", world.outside("store")).write("cutool.toml", "[tools]\ngcc = 13").ok("fetch");
+    let bytes = world.program("tar").args(["-cz", "kokkos-src"]).output().unwrap().stdout;
+    let pin = pin_alone(&world, &Archive { name: "kokkos-4.4.01.tar.gz".into(), bytes });
+    let recipe = format!("extends = 'kokkos-4.4.01'\nversion = '4.4.01'\npins.main.kokkos = {pin}");
+    world.write(".cutool/recipes/release.toml", recipe).write("cutool.toml", manifest);
     world.ok("fetch").says("building kokkos");
     assert_eq!(installed(&world), first);
 }
@@ -62,6 +71,13 @@ fn hip_backend() {
     let world = example("features = ['hip']", "hip = 6.3\ngcc = 13\n[build]\ngpus = ['mi250x']");
     world.sh("", "cmake -G Ninja -B build; cmake --build build");
     world.ok("inspect build/reduce").says("gfx90a").lacks("gfx906");
+}
+
+fn clang() {
+    let world = example("features = ['openmp', 'shared']", "clang = 19\ngcc = 13");
+    world.ok("shell -- ./run.sh").says("OpenMP: the sum is right");
+    let loaded = Run::of(world.program("ldd").arg("build/default-x86_64/reduce")).exits(0);
+    loaded.says("/kokkos/lib/libkokkoscore").says("libomp").lacks("libgomp");
 }
 
 fn cross() {

@@ -1,7 +1,7 @@
 //! A project's own source recipe.
 
 use super::{lock, project, real_tests};
-use crate::support::archives::{Members, members};
+use crate::support::archives::{Archive, members};
 use crate::support::server::{Reply, Server};
 use crate::support::{World, sha256};
 
@@ -42,9 +42,8 @@ fn failure() {
     }
 }
 
-/// Swaps the mirror for one that holds only `members`, and returns their pin.
-fn pin_alone(world: &World, members: &Members) -> String {
-    let archive = members.pack("source.tar.gz");
+/// Swaps the mirror for one that holds only `archive`, and returns its pin.
+pub fn pin_alone(world: &World, archive: &Archive) -> String {
     std::fs::write(world.outside("mirror").join(sha256(&archive.bytes)), &archive.bytes).unwrap();
     world.set("CUTOOL_MIRROR", world.outside("mirror"));
     archive.pin(&["http://127.0.0.1:9/unused"])
@@ -53,7 +52,7 @@ fn pin_alone(world: &World, members: &Members) -> String {
 fn pinned() {
     let world = greet();
     world.ok("fetch");
-    let pin = pin_alone(&world, &members().file("greet-1.0/word", "old\n"));
+    let pin = pin_alone(&world, &members().file("greet-1.0/word", "old\n").pack("greet-1.0.tar.gz"));
     let build = "source = 'greet'\nlayout.move = [['^[^/]+/', '']]\npatches = [\"{{ file('new.patch') }}\"]";
     let script = "script = 'cp \"$src/word\" \"$out\"'";
     world.write(
