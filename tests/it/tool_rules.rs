@@ -4,8 +4,9 @@ use std::path::Path;
 
 use cutool::catalog::{Catalog, Files};
 
+use crate::pinned::with_stand_ins;
 use crate::support::archives::{Members, members};
-use crate::support::{Run, World, sha256};
+use crate::support::{Run, World};
 
 fn world(tools: &str, gpus: &str) -> World {
     World::with_manifest(&format!("[tools]\n{tools}\n[build]\ngpus = [{gpus}]\n"))
@@ -105,24 +106,6 @@ fn the_examples_resolve() {
     }
 }
 
-/// A project in which each of the `recipes` has small archives, which `shape` fills by the package's name.
-fn with_stand_ins(tools: &str, recipes: &[&str], shape: impl Fn(&str) -> Members) -> World {
-    let world = world(&format!("base = false\ncmake = false\nninja = false\n{tools}"), "");
-    let catalog = Catalog::load(&Files::new()).unwrap();
-    for recipe in catalog.tools.values().flatten().filter(|recipe| recipes.contains(&recipe.id.as_str())) {
-        let mut text = format!("extends = '{}'\nversion = '{}'\n", recipe.id, recipe.version);
-        for (set, pins) in &recipe.definition.pins {
-            for (name, pin) in pins {
-                let archive = shape(name).file("top/unwanted", name).pack(pin.file.as_str());
-                std::fs::write(world.outside("mirror").join(sha256(&archive.bytes)), &archive.bytes).unwrap();
-                text += &format!("pins.{set}.'{name}' = {}\n", archive.pin(&["http://127.0.0.1:9/unused"]));
-            }
-        }
-        world.write(&format!(".cutool/recipes/small-{}.toml", recipe.id), text);
-    }
-    world
-}
-
 fn files(top: &str, paths: &str) -> Members {
     paths.split_whitespace().fold(members(), |all, path| all.file(&format!("{top}/{path}"), "#!/bin/sh\necho \"$@\"\n"))
 }
@@ -133,9 +116,9 @@ fn holds(root: &Path, wanted: &str, unwanted: &str) {
     unwanted.split_whitespace().for_each(|path| assert!(!root.join(path).exists(), "{path} is there"));
 }
 
-fn rocm(package: &str) -> Members {
+fn rocm(file: &str) -> Members {
     let top = "./opt/rocm-6.4.1";
-    match package {
+    match file.split('_').next().unwrap() {
         "rocm-llvm" => files(
             &format!("{top}/lib/llvm"),
             "bin/clang-19 bin/lld bin/clang-offload-bundler bin/flang bin/rocm.cfg bin/clang++.cfg lib/libLLVMCore.a
@@ -150,13 +133,13 @@ fn rocm(package: &str) -> Members {
         "hip-dev" => {
             files(top, "include/hip/hip_runtime.h share/hip/version lib/cmake/hip/hip-config.cmake bin/roc-obj")
         }
-        _ => members(),
+        _ => files(top, "share/doc/README"),
     }
 }
 
 #[test]
 fn amds_own_packages_make_a_rocm_root() {
-    let world = with_stand_ins("hip = 6.4", &["hip-6.4", "clang-19-amd", "gcc-14", "gcc-15"], rocm);
+    let world = with_stand_ins("[tools]\nhip = 6.4", &["hip", "clang"], rocm);
     holds(
         &world.env_root(""),
         "hip/include/hip/hip_runtime.h hip/share/hip/version hip/lib/libamdhip64.so hip/amdgcn/bitcode/ocml.bc
@@ -171,6 +154,7 @@ fn amds_own_packages_make_a_rocm_root() {
 
 #[test]
 fn an_archive_that_cannot_be_had_brings_up_the_other_recipes() {
-    let world = with_stand_ins("hip = 6.4", &["clang-19-amd", "gcc-14", "gcc-15"], rocm);
+    let world = with_stand_ins("[tools]\nhip = 6.4", &["hip"], rocm);
+    world.set("CUTOOL_MIRROR", world.outside("home"));
     world.fails("fetch").says("other recipes of hip fit too: 6.3.3");
 }

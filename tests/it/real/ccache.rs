@@ -55,8 +55,11 @@ fn other_compiler() {
 }
 
 fn source_build() {
-    let world = project("", &["tests/projects/recipe"]);
-    world.write("cutool.toml", world.read("cutool.toml") + "ccache = '*'");
-    lock(&world);
-    world.sh("", "cat $CUTOOL_ENV/greet/commands").says("greet.c").lacks("ccache");
+    let world = project("[tools]\nccache = '*'", &[]);
+    let script = r#"cmake "$src" -G Ninja; ninja -t commands >"$out/commands""#;
+    world.write(".cutool/recipes/probe.toml", format!("name = 'probe'\nversion = '1'\nbuild.script = '{script}'"));
+    world.write("probe/CMakeLists.txt", "cmake_minimum_required(VERSION 3.24)\nproject(p C)\nadd_library(p p.c)");
+    world.write("probe/p.c", "int p;");
+    world.write("cutool.toml", world.read("cutool.toml") + "\nprobe = { source = { path = 'probe' } }");
+    world.sh("", "cat $CUTOOL_ENV/probe/commands").says("p.c").lacks("ccache");
 }

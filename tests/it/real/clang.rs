@@ -17,6 +17,7 @@ fn runtime() {
         Run::of(world.program(world.path("program")).env_clear()).exits(0).says("caught 4950");
     }
     Run::of(world.program("ldd").arg("program")).exits(0).says("/gcc/lib/libstdc++");
+    world.sh("", "clang -fsyntax-only -include omp.h -xc /dev/null; find $CUTOOL_ENV/clang -xtype l").prints("");
     world.sh("", "clang -v").says("clang version 19");
 
     // CMake scans C++20 sources for modules, with a program of clang's.

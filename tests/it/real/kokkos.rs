@@ -5,7 +5,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::source::pin_alone;
 use super::{lock, project, real_tests};
 use crate::support::archives::Archive;
 use crate::support::{Run, World, sha256};
@@ -47,7 +46,8 @@ fn openmp() {
     let manifest = world.read("cutool.toml").replace("source = { path = 'kokkos-src' }, ", "");
     world.set("CUTOOL_HOME", world.outside("store")).write("cutool.toml", "[tools]\ngcc = 13").ok("fetch");
     let bytes = world.program("tar").args(["-cz", "kokkos-src"]).output().unwrap().stdout;
-    let pin = pin_alone(&world, &Archive { name: "kokkos-4.4.01.tar.gz".into(), bytes });
+    world.write(&format!("../mirror/{}", sha256(&bytes)), &bytes).set("CUTOOL_MIRROR", world.outside("mirror"));
+    let pin = Archive { name: "kokkos-4.4.01.tar.gz".into(), bytes }.pin(&["http://127.0.0.1:9/unused"]);
     let recipe = format!("extends = 'kokkos-4.4.01'\nversion = '4.4.01'\npins.main.kokkos = {pin}");
     world.write(".cutool/recipes/release.toml", recipe).write("cutool.toml", manifest);
     world.ok("fetch").says("building kokkos");

@@ -1,7 +1,4 @@
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
-
-use super::{manifest, project, real_tests};
+use super::{manifest, project, real_tests, tls};
 use crate::support::{Run, World};
 
 real_tests! {
@@ -52,26 +49,13 @@ fn read_only() {
     world.sh("", "python -v -c 'import json'").says("json/__pycache__/__init__").lacks("bytecode is stale");
 }
 
-struct Stopped(Child);
-
-impl Drop for Stopped {
-    fn drop(&mut self) {
-        let _ = self.0.kill().and_then(|()| self.0.wait());
-    }
-}
-
 fn https() {
     let world = python();
-    let request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out ca.pem -subj /CN=test -addext";
-    Run::of(world.program("openssl").args(request.split(' ')).arg("subjectAltName=IP:127.0.0.1")).exits(0);
-    let serve = "s_server -accept 127.0.0.1:0 -cert ca.pem -key key.pem -www".split(' ');
-    let mut server = Stopped(world.program("openssl").args(serve).stdout(Stdio::piped()).spawn().unwrap());
-    let mut lines = BufReader::new(server.0.stdout.take().unwrap()).lines();
-    let address = lines.find_map(|line| Some(line.unwrap().strip_prefix("ACCEPT ")?.to_owned())).unwrap();
-
-    world.write("get.py", format!("import urllib.request\nurllib.request.urlopen('https://{address}').readline()"));
+    let (_server, url) = tls::serve(&world);
+    world.write("../mirror/page", "text");
+    world.write("get.py", format!("import urllib.request\nurllib.request.urlopen('{url}/page').readline()"));
     let check = "if(NOT status MATCHES ^0)\nmessage(FATAL_ERROR ${status})\nendif()";
-    world.write("get.cmake", format!("file(DOWNLOAD https://{address} page TLS_VERIFY ON STATUS status)\n{check}"));
+    world.write("get.cmake", format!("file(DOWNLOAD {url}/page page TLS_VERIFY ON STATUS status)\n{check}"));
     world.set("no_proxy", "127.0.0.1").unset("SSL_CERT_FILE");
     world.fails("shell -- python get.py").says("CERTIFICATE_VERIFY_FAILED");
     world.fails("shell -- cmake -P get.cmake").says("certificate");
