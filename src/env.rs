@@ -42,10 +42,15 @@ impl Plan {
     }
 
     /// The packages that `build` sees. A built one counts only if it comes earlier, so that there is no cycle.
-    fn inputs(&self, package: &Package, build: &Build) -> Vec<&Package> {
+    ///
+    /// Files in `editor/` describe every tool. A build does without them, so that adding a tool does not repeat it.
+    fn inputs(&self, package: &Package, build: &Build) -> Vec<Package> {
         let own = self.packages.iter().position(|other| other.tool == package.tool).unwrap_or(0);
         let usable = self.packages.iter().enumerate().filter(|(index, other)| other.build.is_none() || *index < own);
-        usable.map(|(_, other)| other).filter(|other| build.with.contains(&other.tool)).collect()
+        let mut inputs: Vec<Package> =
+            usable.map(|(_, other)| other).filter(|other| build.with.contains(&other.tool)).cloned().collect();
+        inputs.iter_mut().for_each(|input| input.files.retain(|path, _| !path.as_str().starts_with("editor/")));
+        inputs
     }
 
     /// The hash of every input: the source, the script with its options, and the tools with their target and GPUs.
@@ -59,7 +64,7 @@ impl Plan {
 
     /// The environment that `build` runs in. It has a folder where the result will be.
     pub fn for_build(&self, package: &Package, build: &Build, seen_at: Option<&Path>) -> Self {
-        let mut packages: Vec<Package> = self.inputs(package, build).into_iter().cloned().collect();
+        let mut packages = self.inputs(package, build);
         let files = ".pending".parse().map(|name| (build.into.join(&name), String::new())).into_iter().collect();
         packages.push(Package { tool: package.tool.clone(), files, ..Package::default() });
         Self { packages, folders: self.folders.clone(), seen_at: seen_at.map(Path::to_owned) }

@@ -95,6 +95,10 @@ impl Launch<'_> {
         let access = &self.ready.entry.access;
         let mut variables = self.variables(Path::new(sandbox::ENV), passed(access.sandbox_pass_env.iter()));
         variables.insert("HOME".into(), sandbox::HOME.into());
+        if options.network == Network::Host {
+            // The tools' own OpenSSL looks for the authorities in the folder that it was built in.
+            variables.entry("SSL_CERT_FILE".into()).or_insert("/etc/ssl/cert.pem".into());
+        }
         let here = std::env::current_dir()?;
         let inner = here.strip_prefix(&self.ready.project).unwrap_or(Path::new(""));
         let command = self.words(&mut variables, None);

@@ -141,6 +141,9 @@ fn unpack(
 fn build(request: &Request<'_>, recipe: &Recipe, solution: &Solution<'_>, scope: &Scope) -> Result<Option<Build>> {
     let Some(steps) = &recipe.definition.build else { return Ok(None) };
     let mut seen = Vec::from_iter(solution.get(&recipe.tool).into_iter().flat_map(|chosen| chosen.needs.keys()));
+    // A tool that the recipe limits, such as a second compiler, bears on the result if it is there.
+    let limited = recipe.definition.rule.iter().filter_map(|rule| solution.get_key_value(rule.limits.as_ref()?));
+    seen.extend(limited.map(|(tool, _)| tool));
     for (tool, chosen) in solution {
         if chosen.recipe.definition.build.is_none() && is_default(&request.catalog.tools[tool], scope)? {
             seen.push(tool);

@@ -22,3 +22,5 @@ mod share;
 mod shell;
 mod store;
 mod support;
+mod tool_rules;
+mod vendor;

@@ -1,14 +1,20 @@
 //! Builds with real archives. All of these tests share one store.
 
 mod builds;
+mod ccache;
+mod clang;
 mod conda;
 mod crashes;
 mod cross;
+mod cutlass;
 mod editors;
 mod file_systems;
 mod gpus;
+mod hip;
 mod identical;
+mod kokkos;
 mod native;
+mod python;
 mod sandbox;
 mod share;
 mod shells;

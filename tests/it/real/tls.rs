@@ -1,7 +1,7 @@
 //! A company's own certificate authority, against OpenSSL's server.
 
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
+use std::process::{Child, Stdio};
 
 use super::real_tests;
 use crate::support::{Run, World};
@@ -10,8 +10,16 @@ real_tests! {
     a_private_authority_is_trusted_only_when_it_is_named => private_authority();
 }
 
-fn private_authority() {
-    let world = World::with_hello();
+pub struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+/// Serves the world's mirror at the URL that it returns. The authority is the project's `ca.pem`.
+pub fn serve(world: &World) -> (Running, String) {
     let script = "key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'
         openssl req -x509 $key -subj /CN=authority -keyout ca.key -out ca.pem
         openssl req -x509 $key -subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
@@ -23,12 +31,15 @@ fn private_authority() {
     let mut server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut lines = BufReader::new(server.stdout.take().unwrap()).lines().map_while(Result::ok);
     let address = lines.find_map(|line| line.strip_prefix("ACCEPT ").map(str::to_owned)).unwrap();
+    (Running(server), format!("https://{address}"))
+}
 
-    world.set("CUTOOL_MIRROR", format!("https://{address}"));
+fn private_authority() {
+    let world = World::with_hello();
+    let (_server, url) = serve(&world);
+    world.set("CUTOOL_MIRROR", url);
     let untrusted = world.run("fetch");
     let trusted = world.set("SSL_CERT_FILE", world.path("ca.pem")).run("shell -- hello");
-    server.kill().unwrap();
-    server.wait().unwrap();
     untrusted.exits(1).says("certificate").says("SSL_CERT_FILE");
     trusted.exits(0).prints("hello");
 }
