@@ -53,12 +53,14 @@ pub struct Ingest<'a, 's> {
     trees: Vec<(&'a Rules, Tree)>,
     /// By the name in the archive, for hard links.
     stored: HashMap<RelPath, Object>,
+    /// See [`Visitor::has_spare_core`].
+    pub spare_core: bool,
 }
 
 impl<'a, 's> Ingest<'a, 's> {
     pub fn new(staging: &'a mut Staging<'s>, rules: impl IntoIterator<Item = &'a Rules>) -> Self {
         let trees = rules.into_iter().map(|rules| (rules, Tree::default())).collect();
-        Self { staging, trees, stored: HashMap::new() }
+        Self { staging, trees, stored: HashMap::new(), spare_core: false }
     }
 
     /// The trees, in the order of the rules.
@@ -115,6 +117,10 @@ impl<'a, 's> Ingest<'a, 's> {
 
 impl Visitor for Ingest<'_, '_> {
     type Error = Error;
+
+    fn has_spare_core(&self) -> bool {
+        self.spare_core
+    }
 
     fn wants_placeholders(&self) -> bool {
         self.trees.iter().any(|(rules, _)| rules.relocates_any())

@@ -35,17 +35,26 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
     let larger = lab.cutool(&manifest("12.8", "curand", "x86_64"), &[]);
     let [pixi, micromamba] = lab.peers(&solver_set_with(&larger, &base[0]));
     let larger = [larger, pixi, micromamba];
-    let add = |index: usize| {
+    let other_gpu = lab.cutool(&manifest("12.8", "curand", "x86_64").replace("90", "120"), &[]);
+    let add = |index: usize, stored: bool| {
         let project = base[index].checkout();
         project.reset(true);
         time(&mut project.install());
+        if stored {
+            // Another project has brought it, for another GPU.
+            let other = base[index].checkout();
+            other.take_files(if index == 0 { &other_gpu } else { &larger[index] });
+            time(&mut other.install());
+            other.reset(false);
+        }
         project.take_files(&larger[index]);
         rustix::fs::sync();
         let sample = time(&mut project.install());
         project.reset(false);
         sample
     };
-    row(chart, "Add cuRAND, with its download", &race(3, 3, add));
+    row(chart, "Add cuRAND, with its download", &race(3, 3, |index| add(index, false)));
+    row(chart, "Add cuRAND from the store", &race(3, 3, |index| add(index, true)));
 
     // Every archive is in the store now. Another GPU makes it an environment that cutool has not assembled.
     let mut gpus = ["70", "75", "80", "86", "89"].iter();
@@ -70,12 +79,15 @@ pub fn enter(lab: &Lab, chart: &mut Chart) {
         pixi.command("run --as-is --use-environment-activation-cache /bin/true"),
         micromamba.command("run -p ./env /bin/true"),
         Command::new("/bin/true"),
+        Command::new("/usr/bin/env"),
         cutool.command("shell --sandbox -- true"),
     ];
+    commands[5].arg("/bin/true");
     let times = race(101, commands.len(), |index| time(&mut commands[index]));
     header("Entering | cutool | pixi | pixi with its activation cache | micromamba | Lead");
     row(chart, "Run true in the environment", &times[..4]);
-    println!("\nA bare exec of `true` takes {}, and `cutool shell --sandbox -- true` {}.", times[4], times[5]);
+    header("For comparison | A bare `true` | `env true` | `cutool shell --sandbox -- true`");
+    println!("| | {} | {} | {} |", times[4], times[5], times[6]);
     all.iter().for_each(|project| project.reset(true));
 }
 

@@ -7,6 +7,12 @@ for argument; do
     shift
     case $argument in
         "-L$env"/*) argument=-L/proc/self/fd/9${argument#"-L$env"} ;;
+        -dlto | -lto | --link-time-opt)
+            if [ ! -d "$env/cuda/nvvm/lib64" ]; then
+                echo 'link-time optimisation needs libNVVM: run "cutool add cuda -o components=nvvm"' >&2
+                exit 1
+            fi
+            ;;
     esac
     set -- "$@" "$argument"
 done

@@ -1,5 +1,6 @@
 //! conda packages, wheels, Debian packages, tarballs and folders, as one stream of validated entries.
 
+mod ahead;
 mod folder;
 mod tarball;
 mod zipped;
@@ -64,6 +65,11 @@ pub trait Visitor {
         false
     }
 
+    /// Whether to decompress on a second thread, which only costs time if every core is busy.
+    fn has_spare_core(&self) -> bool {
+        false
+    }
+
     fn visit(&mut self, path: RelPath, node: Node<'_>) -> Result<(), Self::Error>;
 }
 
@@ -105,7 +111,7 @@ pub fn is_archive(name: &str) -> bool {
 }
 
 /// Hands each entry of the archive called `name` to `visitor`.
-pub fn read<V: Visitor>(name: &str, input: impl Read + Seek, visitor: &mut V) -> Result<(), V::Error> {
+pub fn read<V: Visitor>(name: &str, input: impl Read + Seek + Send, visitor: &mut V) -> Result<(), V::Error> {
     let out = &mut Limited::new(visitor);
     match name.rsplit_once('.').map(|(_, ending)| ending) {
         Some("conda") => zipped::read_conda(input, out),
@@ -115,7 +121,7 @@ pub fn read<V: Visitor>(name: &str, input: impl Read + Seek, visitor: &mut V) ->
     }
 }
 
-fn read_deb<V: Visitor>(input: impl Read, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
+fn read_deb<V: Visitor>(input: impl Read + Send, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
     let mut members = ar::Archive::new(input);
     while let Some(member) = members.next_entry() {
         let member = member.map_err(Error::from)?;

@@ -9,6 +9,7 @@ use liblzma::bufread::XzDecoder;
 use liblzma::stream::MtStreamBuilder;
 use tar::EntryType;
 
+use super::ahead::read_ahead;
 use super::{Error, Limited, MAX_METADATA, Node, Placeholder, Visitor, damaged, path, text};
 
 pub(super) type Placeholders = HashMap<Vec<u8>, Placeholder>;
@@ -82,12 +83,24 @@ impl<R: Read> Read for Rationed<'_, R> {
 
 pub(super) fn read<V: Visitor>(
     name: &str,
+    input: impl Read + Send,
+    placeholders: &Placeholders,
+    out: &mut Limited<'_, V>,
+) -> Result<(), V::Error> {
+    if out.visitor.has_spare_core() {
+        read_ahead(|| decompress(name, input), |tar| entries(tar, placeholders, out))
+    } else {
+        entries(decompress(name, input)?, placeholders, out)
+    }
+}
+
+fn entries<V: Visitor>(
     input: impl Read,
     placeholders: &Placeholders,
     out: &mut Limited<'_, V>,
 ) -> Result<(), V::Error> {
     let ration = Cell::new(MAX_METADATA);
-    let mut archive = tar::Archive::new(Rationed { input: decompress(name, input)?, ration: &ration });
+    let mut archive = tar::Archive::new(Rationed { input, ration: &ration });
     for entry in archive.entries().map_err(Error::from)? {
         let mut entry = entry.map_err(Error::from)?;
         let size = entry.size();

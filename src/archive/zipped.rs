@@ -25,7 +25,7 @@ pub(super) fn read_zip<V: Visitor>(input: impl Read + Seek, out: &mut Limited<'_
     Ok(())
 }
 
-pub(super) fn read_conda<V: Visitor>(input: impl Read + Seek, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
+pub(super) fn read_conda<V: Visitor>(input: impl Read + Seek + Send, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
     let mut archive = ZipArchive::new(input).map_err(damaged)?;
     let wanted = out.visitor.wants_placeholders();
     let placeholders = if wanted { placeholders(member(&mut archive, "info-")?)? } else { Placeholders::new() };

@@ -70,6 +70,7 @@ struct Global {
 }
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Write a manifest from this folder's CMake files and this machine's GPUs
     Init(init::Args),

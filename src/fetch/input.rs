@@ -59,13 +59,15 @@ pub struct Input<'a> {
     position: u64,
     hasher: Sha256,
     hashed: u64,
+    /// Whether a core is left over for a second thread on this archive.
+    pub spare_core: bool,
     /// Told how many more bytes were hashed; an error from it ends the reading.
-    advance: &'a dyn Fn(u64) -> io::Result<()>,
+    advance: &'a (dyn Fn(u64) -> io::Result<()> + Sync),
 }
 
 impl<'a> Input<'a> {
-    pub(super) fn new(bytes: Bytes, advance: &'a dyn Fn(u64) -> io::Result<()>) -> Self {
-        Self { bytes, position: 0, hasher: Sha256::new(), hashed: 0, advance }
+    pub(super) fn new(bytes: Bytes, advance: &'a (dyn Fn(u64) -> io::Result<()> + Sync)) -> Self {
+        Self { bytes, position: 0, hasher: Sha256::new(), hashed: 0, spare_core: false, advance }
     }
 
     fn hash(&mut self, bytes: &[u8]) -> io::Result<()> {

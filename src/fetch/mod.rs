@@ -101,10 +101,14 @@ pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &d
     jobs.sort_by_key(|job| Reverse(job.artifact().size));
     let places: Vec<Vec<Place>> = jobs.iter().map(|job| job.places(settings)).collect::<Result<_>>()?;
     let remote = |place: &Place| matches!(place, Place::Url(_) | Place::Index(_));
-    let cores = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-    let pool =
-        (!settings.offline && places.iter().flatten().any(remote)).then(|| Pool::new(settings, cores)).transpose()?;
-    let run = Run { pool, settings, scratch, progress, spools: Mutex::default(), error: OnceLock::new() };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let workers = cores.min(MAX_WORKERS).min(jobs.len());
+    // With four cores or more, the largest archives outlast all the others together.
+    let spare_cores = (cores - workers).max(cores / 4);
+    let pool = (!settings.offline && places.iter().flatten().any(remote))
+        .then(|| Pool::new(settings, cores.min(MAX_WORKERS)))
+        .transpose()?;
+    let run = Run { pool, spare_cores, settings, scratch, progress, spools: Mutex::default(), error: OnceLock::new() };
     progress.report(Event::Fetching(&jobs.iter().map(|job| job.artifact()).collect::<Vec<_>>()));
 
     let tasks = jobs.into_iter().zip(places).enumerate().map(|(rank, (job, places))| {
@@ -114,7 +118,7 @@ pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &d
     let tasks = Mutex::new(tasks.collect::<Vec<_>>().into_iter());
     let next = || tasks.lock().unwrap_or_else(PoisonError::into_inner).next().filter(|_| run.error.get().is_none());
     std::thread::scope(|scope| {
-        for _ in 0..cores {
+        for _ in 0..workers {
             scope.spawn(|| {
                 while let Some((job, places, rank, started)) = next() {
                     run.job(job, &places, rank, started).unwrap_or_else(|error| run.stop(error));
@@ -127,6 +131,8 @@ pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &d
 
 struct Run<'a> {
     pool: Option<Pool>,
+    /// They go to the largest archives.
+    spare_cores: usize,
     settings: &'a Settings,
     scratch: &'a Path,
     progress: &'a dyn Progress,
@@ -178,6 +184,7 @@ impl Run<'_> {
         for (index, place) in places.iter().enumerate() {
             let attempt = started.take().unwrap_or_else(|| self.open(artifact, place, rank)).and_then(|bytes| {
                 let mut input = Input::new(bytes, &advance);
+                input.spare_core = rank < self.spare_cores;
                 let staged = job.stage(&mut input);
                 input.verify(artifact.sha256).map(|()| staged)
             });

@@ -43,6 +43,7 @@ impl<'a> Job for UnpackJob<'a> {
         let rules: Vec<_> = rules.collect::<Result<_, _>>().map_err(|error| Diagnostic::caused_by(&error))?;
         let mut staging = self.store.stage()?;
         let mut ingest = Ingest::new(&mut staging, &rules);
+        ingest.spare_core = input.spare_core;
         archive::read(self.artifact.file.as_str(), input, &mut ingest)?;
         let trees = ingest.finish()?;
         Ok((staging, trees))

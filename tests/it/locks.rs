@@ -100,3 +100,14 @@ fn each_unreadable_lock_has_its_own_message_and_is_left_alone() {
         assert_eq!(world.count("envs"), 0);
     }
 }
+
+#[test]
+fn the_default_tools_have_tree_hashes() {
+    let world = World::with_manifest(
+        "[tools]\ncuda = '12.8'\n[build]\ntargets = ['x86_64', 'sbsa']\n[profile.new]\ntools.cuda = '13'",
+    );
+    world.ok("lock");
+    let lock = world.read("cutool.lock");
+    let unhashed = lock.lines().find(|line| line.contains("sha256 = ") && !line.contains("tree = "));
+    assert_eq!(unhashed, None, "run scripts/hash-trees");
+}

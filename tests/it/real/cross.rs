@@ -29,6 +29,7 @@ fn example(tools: &str, target: &str, gpu: &str) {
     world.ok(&format!("shell --target {target} -- build/saxpy")).says("built by nvcc");
     world.ok(&format!("inspect build/saxpy --gpu {gpu}"));
     fits_target(&world, "build/saxpy", target);
+    world.sh("--sandbox", "nvcc saxpy.cu; emulate ./a.out").says("built by nvcc");
 }
 
 fn plain_project(cuda: &str) {

@@ -89,7 +89,8 @@ pub fn faulty(world: &World, faults: &[&str], line: &str) -> Command {
     strace
 }
 
-pub const ALL_COMPONENTS: &str = "cublas,cufft,curand,cusolver,cusparse,nvrtc,nvjitlink,nvtx,cupti,cuobjdump,nvdisasm";
+pub const ALL_COMPONENTS: &str =
+    "cublas,cufft,curand,cusolver,cusparse,nvrtc,nvjitlink,nvtx,cupti,cuobjdump,nvdisasm,nvvm";
 
 /// One ignored test for each `name => call`.
 macro_rules! real_tests {

@@ -68,6 +68,9 @@ fn components(cuda: &str) {
     let world = project(&manifest(&tools, "x86_64"), &["tests/projects/components"]);
     world.sh("", "cmake -G Ninja -B build; cmake --build build; cuobjdump -sass build/components").says("sm_90");
     outside(&world, "build/components").exits(0).says("nvrtc compiled").says("nccl 22707");
+    world.copy("tests/projects/cmake").sh("", "nvcc -dlto -arch=sm_90 version.cu; ./a.out").says("runtime");
+    world.write("cutool.toml", manifest(&format!("cuda = {cuda}"), "x86_64"));
+    world.fails("shell -- nvcc -dlto -arch=sm_90 version.cu").says("components=nvvm");
 }
 
 fn cutlass(cuda: &str, version: &str) {
