@@ -28,7 +28,8 @@ fn main() {
     {
         section(&lab, &mut chart);
     }
-    if wanted.is_empty() {
+    // These sections give the chart its bars.
+    if ["cold", "warm", "enter"].iter().all(|name| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name)) {
         std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/speed.svg"), chart.svg()).unwrap();
     }
 }

@@ -59,7 +59,7 @@ pub fn commands(lab: &Lab, _: &mut Chart) {
 
     let sizes = [&small, &large].map(|project| megabytes(project.usage().bytes));
     header(&format!(
-        "Command | A store of {} | A store of {} | The same, with ten times the recipes",
+        "Command | A store of {} | A store of {} | The same, with ten times the recipes in the project",
         sizes[0], sizes[1]
     ));
     let all = [&small, &large, &many];

@@ -50,22 +50,27 @@ pub struct Catalog {
 pub fn project_files(root: &Path) -> Result<Files> {
     let mut files = Files::new();
     let base = root.join(PROJECT_FOLDER);
+    // Their text reaches the lock and the builds, so a link must not bring in a file of the user's.
+    let stays_inside = |path: &Path| -> Result<()> {
+        if fs_err::canonicalize(path)?.starts_with(fs_err::canonicalize(root)?) {
+            return Ok(());
+        }
+        Err(Diagnostic::new(format!("{} leads out of the project", path.display()))
+            .hint("replace the link with a copy"))
+    };
     for folder in ["recipes", "recipes/files", "toolchains"].into_iter().filter(|folder| base.join(folder).is_dir()) {
+        stays_inside(&base.join(folder))?;
         for entry in fs_err::read_dir(base.join(folder))? {
             let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if !name.starts_with('.')
-                && (name.ends_with(".toml") || folder == "recipes/files")
-                && entry.path().is_file()
-            {
-                // Its text reaches the lock and the builds, so a link must not bring in a file of the user's.
-                if !fs_err::canonicalize(entry.path())?.starts_with(fs_err::canonicalize(root)?) {
-                    let error = Diagnostic::new(format!("{} leads out of the project", entry.path().display()));
-                    return Err(error.hint("replace the link with a copy"));
-                }
-                let text = Source::read(&entry.path())?.text.replace("\r\n", "\n");
-                files.insert(format!("{folder}/{name}"), Source::new(entry.path(), text));
+            let (name, kind) = (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?);
+            if name.starts_with('.') || kind.is_dir() || !(name.ends_with(".toml") || folder == "recipes/files") {
+                continue;
             }
+            if kind.is_symlink() {
+                stays_inside(&entry.path())?;
+            }
+            let text = Source::read(&entry.path())?.text.replace("\r\n", "\n");
+            files.insert(format!("{folder}/{name}"), Source::new(entry.path(), text));
         }
     }
     Ok(files)

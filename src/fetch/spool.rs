@@ -40,9 +40,13 @@ impl Spool {
     }
 
     pub fn write(&self, at: u64, bytes: &[u8]) -> io::Result<()> {
-        let file = match &mut self.state().file {
-            Some(file) => file.clone(),
-            absent => absent.insert(tempfile::tempfile_in(&self.folder)?.into()).clone(),
+        let file = match &mut *self.state() {
+            State { file: Some(file), .. } => file.clone(),
+            State { file, length, .. } => {
+                let new = tempfile::tempfile_in(&self.folder)?;
+                crate::store::reserve(&new, length.unwrap_or(0));
+                file.insert(new.into()).clone()
+            }
         };
         file.write_all_at(bytes, at)?;
         let end = at + bytes.len() as u64;

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 pub use assemble::{Assembly, Layer, Merged, Placed};
 pub use gc::{Collected, Usage, Wanted};
 pub use lease::{Lease, Writer};
-pub use staging::{AddError, Staging};
+pub use staging::{AddError, Staging, reserve};
 pub use tree::{Entry, Object, Tree, TreeError};
 pub use verify::Damage;
 

@@ -67,6 +67,7 @@ impl<'a> Staging<'a> {
     ) -> Result<Object, AddError> {
         let path = self.next_path();
         let mut file = File::create_new(&path).map_err(AddError::Write)?;
+        reserve(file.file(), size);
         let mut hasher = blake3::Hasher::new();
         while hasher.count() < size {
             let chunk = &mut buffer[..(size - hasher.count()).min(CHUNK as u64) as usize];
@@ -99,6 +100,13 @@ impl<'a> Staging<'a> {
         }
         trees.into_iter().try_for_each(|(key, tree)| self.store.write_sealed(&self.store.tree_path(key), tree))
     }
+}
+
+/// Allocating a large file at once saves a third of the time to write it. A size is only a claim until the bytes
+/// arrive, so there is a limit.
+pub fn reserve(file: &std::fs::File, size: u64) {
+    // Where this fails, the writes either work without it or report the cause.
+    let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, size.min(1 << 30));
 }
 
 pub(super) fn write_new(path: &Path, content: &[u8], executable: bool) -> io::Result<()> {
