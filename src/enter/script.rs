@@ -14,7 +14,7 @@ pub enum ScriptFormat {
     Github,
 }
 
-/// A script joins a session that has programs of its own, so it keeps that session's `PATH` behind the toolchain.
+/// A script joins a shell that has programs of its own, so it keeps that shell's `PATH` behind the toolchain.
 pub fn script(variables: &BTreeMap<String, String>, format: ScriptFormat) -> String {
     let posix = |value: &str| format!("'{}'", value.replace('\'', r"'\''"));
     let fish = |value: &str| format!("'{}'", value.replace('\\', r"\\").replace('\'', r"\'"));

@@ -89,7 +89,8 @@ pub fn link_folder(parent: &Path, links: &Links) -> io::Result<PathBuf> {
     if !folder.exists() {
         let staged = tempfile::tempdir_in(parent)?;
         links.iter().try_for_each(|(name, path)| fs_err::os::unix::fs::symlink(path, staged.path().join(name)))?;
-        fs_err::set_permissions(staged.path(), PermissionsExt::from_mode(0o755))?;
+        // Whoever may use or clear the parent may do so with this.
+        fs_err::set_permissions(staged.path(), fs_err::metadata(parent)?.permissions())?;
         // Another shell may have made it in the meantime.
         fs_err::rename(staged.path(), &folder).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
     }

@@ -85,8 +85,6 @@ impl<'a> Entry<'a> {
         let flags = u32_at(header, 40)?;
         let number = u32_at(header, 28)?.try_into().ok()?;
         let form = match (flags & EXACT, flags & FAMILY) {
-            // The forms began with sm_90. cuBLAS sets the same bit on older code.
-            _ if number < 90 => Form::Plain,
             (0, 0) => Form::Plain,
             (0, _) => Form::Family,
             _ => Form::Exact,

@@ -16,7 +16,4 @@ runs:
       run: |
         sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
         sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc
-    - uses: mamba-org/setup-micromamba@v2
-      with:
-        init-shell: none
     - uses: Swatinem/rust-cache@v2

@@ -30,11 +30,11 @@ const CALLS: [&str; 12] = [
     "rmdir",
 ];
 
-/// For each kind of call: at its 1st, 2nd, 3rd, 4th, 6th... use, until a run gets through. Expects `at_least` kills.
+/// For each kind of call: at its first use, its second and so on in growing steps, until a run gets through. Expects `at_least` kills.
 fn kill_everywhere(line: &str, at_least: usize, prepare: impl Fn() -> World, check: impl Fn(&World)) {
     let mut kills = 0;
     for call in CALLS {
-        for nth in std::iter::successors(Some(1), |nth| Some(nth + 1 + nth / 4)).take(14) {
+        for nth in std::iter::successors(Some(1), |nth| Some(nth + 1 + nth / 6)).take(14) {
             let world = prepare();
             let run = Run::of(&mut faulty(&world, &[&format!("{call}:signal=KILL:when={nth}")], line));
             eprintln!("{call} {nth}: {:?}", run.code);
