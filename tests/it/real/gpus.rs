@@ -48,10 +48,11 @@ fn inspect(cuda: &str) {
          nvcc saxpy.cu -arch=sm_89 -dc -o rdc.o
          ln -s $CUDA_HOME/lib64/libcublas.so .",
     );
+    // cuobjdump calls some of cuBLAS's old code sm_50a and the like. No such form exists before sm_90.
+    let old_exact = Regex::new(r"(sm_[5-8]\d)a").unwrap();
     for file in ["both", "code.so", "ptx.a", "rdc.o", "libcublas.so"] {
         let theirs = world.sh("", &format!("cuobjdump -all -lelf -lptx {file}")).stdout;
-        // cuobjdump calls some of cuBLAS's old code sm_50a and the like. No such form exists before sm_90.
-        let theirs = Regex::new(r"(sm_[5-8]\d)a").unwrap().replace_all(&theirs, "$1");
+        let theirs = old_exact.replace_all(&theirs, "$1");
         let ours = world.ok(&format!("inspect {file} --json")).json()["report"].clone();
         for (kind, ending) in [("machine_code", "cubin"), ("ptx", "ptx")] {
             let expected = all(&format!(r"\.sm_(\d+a?)f?\.{ending}"), &theirs);
