@@ -28,7 +28,7 @@ impl Digest {
 
     /// The first 128 bits, for folder names that people read in compiler messages.
     pub fn short(&self) -> String {
-        hex::encode(&self.0[..16])
+        const_hex::encode(&self.0[..16])
     }
 }
 
@@ -47,15 +47,14 @@ impl FromStr for Digest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let mut bytes = [0; 32];
-        hex::decode_to_slice(text, &mut bytes).map_err(|_| Error(text.to_owned()))?;
-        Ok(Self(bytes))
+        // The decoder alone would let `0x` and 64 digits pass.
+        const_hex::decode_to_array(text).ok().filter(|_| text.len() == 64).map(Self).ok_or_else(|| Error(text.into()))
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&hex::encode(self.0))
+        f.write_str(const_hex::Buffer::<32>::new().format(&self.0))
     }
 }
 

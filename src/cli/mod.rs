@@ -46,7 +46,14 @@ struct Cli {
     command: Command,
 }
 
-#[derive(Debug, clap::Args)]
+impl Cli {
+    /// What `cutool shell -- COMMAND` parses to.
+    fn running(command: &[OsString]) -> Self {
+        Self { global: Global::default(), command: Command::Shell(shell::Args::running(command)) }
+    }
+}
+
+#[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
 struct Global {
     /// Run as if started in DIR
@@ -146,11 +153,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Outcome {
-    // This runs for every compile in a sandbox, so it skips the parser.
-    if std::env::args_os().nth(1).is_some_and(|verb| verb == sandbox::ISOLATE_VERB) {
-        sandbox::exit_like(sandbox::isolate(&std::env::args_os().skip(3).collect::<Vec<OsString>>())?);
-    }
-    let Cli { global, command } = Cli::parse();
+    // Building the parser would be a quarter of the time for these two, which can run once for every compile.
+    let Cli { global, command } = match &Vec::from_iter(std::env::args_os())[..] {
+        [_, verb, _, command @ ..] if verb == sandbox::ISOLATE_VERB => sandbox::exit_like(sandbox::isolate(command)?),
+        [_, verb, dashes, command @ ..] if verb == "shell" && dashes == "--" => Cli::running(command),
+        words => Cli::parse_from(words),
+    };
     let context = &Context::new(global)?;
     match command {
         Command::Init(args) => init::run(context, args),
@@ -179,5 +187,18 @@ fn run() -> Outcome {
         Command::Sbom(args) => sbom::run(context, args),
         Command::Store(command) => store::run(context, command),
         Command::Recipe(command) => recipe::run(context, command),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_into_a_shell_agrees_with_the_parser() {
+        for line in ["cutool shell --", "cutool shell -- make -C src -- --sandbox"] {
+            let words: Vec<OsString> = line.split(' ').map(Into::into).collect();
+            assert_eq!(format!("{:?}", Cli::running(&words[3..])), format!("{:?}", Cli::parse_from(&words)));
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::diagnostic::Diagnostic;
 use crate::enter::{Launch, SandboxOptions};
 use crate::sandbox::{self, Mount, Network};
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Default, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
@@ -28,6 +28,12 @@ pub struct Args {
     /// What to run [default: your shell]
     #[arg(trailing_var_arg = true, value_name = "CMD")]
     command: Vec<OsString>,
+}
+
+impl Args {
+    pub fn running(command: &[OsString]) -> Self {
+        Self { command: command.to_vec(), ..Self::default() }
+    }
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {

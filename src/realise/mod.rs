@@ -21,7 +21,10 @@ use crate::package::{Build, Package, Unpack};
 use crate::progress::{Event, Progress};
 use crate::settings::Settings;
 use crate::share::Wanted;
-use crate::store::{Assembly, Lease, Store, Tree, Writer};
+use crate::store::{Assembly, Draft, Lease, Store, Tree, Writer};
+
+/// Told of a tree, by its key, once it is whole in the store.
+type Arrived<'a> = &'a (dyn Fn(Digest, &Tree) + Sync);
 
 pub struct Realiser<'a> {
     pub store: &'a Store,
@@ -72,12 +75,21 @@ impl Realiser<'_> {
             return Ok(lease);
         }
         let assembly = plan.assembly();
-        writer.assemble(&name, &assembly, &self.trees(writer, plan, &assembly)?)?;
+        let draft = Draft::new(writer, &assembly)?;
+        let trees = self.trees(writer, plan, &assembly, &|key, tree| draft.link(key, tree))?;
+        draft.publish(&name, &trees)?;
         Ok(self.store.lease(&name).ok_or_else(vanished)?)
     }
 
-    /// The tree of each layer, fetched, built or written if it is not in the store.
-    fn trees(&self, writer: &Writer<'_>, plan: &Plan, assembly: &Assembly) -> Result<Vec<Tree>, Error> {
+    /// The tree of each layer, fetched, built or written if it is not in the store. `arrived` gets those that
+    /// can be used while archives are still being unpacked.
+    fn trees(
+        &self,
+        writer: &Writer<'_>,
+        plan: &Plan,
+        assembly: &Assembly,
+        arrived: Arrived<'_>,
+    ) -> Result<Vec<Tree>, Error> {
         let wanted = Wanted::results([plan]);
         let find = |key| wanted.get(&key).map_or_else(|| self.store.whole_tree(key), |tree| tree.find_in(self.store));
         let mut trees: Vec<_> = assembly.layers.par_iter().map(|layer| find(layer.tree)).collect();
@@ -85,7 +97,14 @@ impl Realiser<'_> {
             assembly.layers.iter().zip(&trees).filter(|(_, tree)| tree.is_none()).map(|(layer, _)| layer.tree);
         let missing: BTreeSet<Digest> = missing.collect();
 
-        self.fetch(writer, std::slice::from_ref(plan), wanted.values().filter(|tree| missing.contains(&tree.key)))?;
+        let absent: Vec<_> = wanted.values().filter(|tree| missing.contains(&tree.key)).collect();
+        if !absent.is_empty() {
+            let present = assembly.layers.iter().zip(&trees).filter_map(|(layer, tree)| Some((layer, tree.as_ref()?)));
+            rayon::in_place_scope(|scope| {
+                present.for_each(|(layer, tree)| scope.spawn(|_| arrived(layer.tree, tree)));
+                self.fetch(writer, std::slice::from_ref(plan), absent, arrived)
+            })?;
+        }
         for package in &plan.packages {
             if let Some(key) = env::own_files_key(package).filter(|key| missing.contains(key)) {
                 let mut staging = writer.stage()?;
@@ -108,7 +127,7 @@ impl Realiser<'_> {
     fn fetch_archives(&self, writer: &Writer<'_>, plans: &[Plan]) -> Result<(), Error> {
         let wanted = Wanted::results(plans);
         let missing = wanted.par_iter().map(|(_, tree)| tree).filter(|tree| tree.find_in(self.store).is_none());
-        self.fetch(writer, plans, missing.collect::<Vec<_>>())
+        self.fetch(writer, plans, missing.collect(), &|_, _| ())
     }
 
     /// Takes the `missing` trees from the cache or else from their archives, and gets the sources of the rest.
@@ -116,21 +135,23 @@ impl Realiser<'_> {
         &self,
         writer: &Writer<'_>,
         plans: &[Plan],
-        missing: impl IntoIterator<Item = &'w Wanted<'w>>,
+        missing: Vec<&'w Wanted<'w>>,
+        arrived: Arrived<'_>,
     ) -> Result<(), Error> {
-        let mut missing = self.take_from_cache(writer, missing.into_iter().collect())?;
+        let mut missing = self.take_from_cache(writer, missing)?;
         let sources = Wanted::sources(plans, |build| missing.iter().any(|tree| tree.key == build));
         let absent = sources.values().filter(|source| source.find_in(self.store).is_none());
         missing.extend(self.take_from_cache(writer, absent.collect())?);
-        self.unpack(writer, missing.iter().filter_map(|tree| tree.archive))
+        self.unpack(writer, missing.iter().filter_map(|tree| tree.archive), arrived)
     }
 
     fn unpack<'p>(
         &self,
         writer: &'p Writer<'p>,
         archives: impl IntoIterator<Item = (&'p Unpack, &'p Artifact)>,
+        arrived: Arrived<'p>,
     ) -> Result<(), Error> {
-        let jobs = UnpackJob::group(writer, archives);
+        let jobs = UnpackJob::group(writer, archives, arrived);
         if jobs.is_empty() {
             return Ok(());
         }

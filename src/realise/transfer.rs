@@ -147,7 +147,7 @@ impl Realiser<'_> {
         let archives: Vec<_> = contents.unpack.iter().flat_map(Unpack::each).collect();
         let absent =
             archives.iter().filter(|(unpack, archive)| self.store.whole_tree(unpack.tree_key(archive)).is_none());
-        Realiser { settings, ..*self }.unpack(&writer, absent.copied()).map_err(|error| match error {
+        Realiser { settings, ..*self }.unpack(&writer, absent.copied(), &|_, _| ()).map_err(|error| match error {
             fetch::Error::Unavailable(_, error) => bundle::damaged(error),
             fetch::Error::Other(error) => error,
         })?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::Arrived;
 use crate::archive;
 use crate::artifact::Artifact;
 use crate::diagnostic::{Diagnostic, Result};
@@ -17,14 +18,24 @@ pub struct UnpackJob<'a> {
     /// By the key of the tree. Never empty.
     wanted: BTreeMap<Digest, (&'a Unpack, &'a Artifact)>,
     artifact: &'a Artifact,
+    arrived: Arrived<'a>,
 }
 
 impl<'a> UnpackJob<'a> {
     /// One job for each archive, however many trees are made of it.
-    pub fn group(store: &'a Writer<'a>, wanted: impl IntoIterator<Item = (&'a Unpack, &'a Artifact)>) -> Vec<Self> {
+    pub fn group(
+        store: &'a Writer<'a>,
+        wanted: impl IntoIterator<Item = (&'a Unpack, &'a Artifact)>,
+        arrived: Arrived<'a>,
+    ) -> Vec<Self> {
         let mut jobs = BTreeMap::new();
         for (unpack, artifact) in wanted {
-            let job = jobs.entry(artifact.sha256).or_insert_with(|| Self { store, wanted: BTreeMap::new(), artifact });
+            let job = jobs.entry(artifact.sha256).or_insert_with(|| Self {
+                store,
+                wanted: BTreeMap::new(),
+                artifact,
+                arrived,
+            });
             job.wanted.insert(unpack.tree_key(artifact), (unpack, artifact));
         }
         jobs.into_values().collect()
@@ -57,6 +68,9 @@ impl<'a> Job for UnpackJob<'a> {
                 return Err(error.hint("the lock was edited; restore it, or run `cutool update`"));
             }
         }
-        Ok(staging.publish(self.wanted.keys().copied().zip(&trees))?)
+        let trees = self.wanted.keys().copied().zip(&trees);
+        staging.publish(trees.clone())?;
+        trees.for_each(|(key, tree)| (self.arrived)(key, tree));
+        Ok(())
     }
 }

@@ -29,8 +29,10 @@ impl Realiser<'_> {
         for env in damage.iter().filter_map(|damage| damage.env.as_ref()).collect::<BTreeSet<_>>() {
             let assembly = self.store.assembly(env);
             let restored = match assembly.as_ref().and_then(|assembly| Some((assembly, Plan::of_assembly(assembly)?))) {
-                Some((assembly, plan)) => (self.trees(&writer, &plan, assembly).map_err(fetch::Error::into_diagnostic))
-                    .and_then(|trees| writer.restore(env, assembly, &trees)),
+                Some((assembly, plan)) => {
+                    (self.trees(&writer, &plan, assembly, &|_, _| ()).map_err(fetch::Error::into_diagnostic))
+                        .and_then(|trees| writer.restore(env, assembly, &trees))
+                }
                 None => Err(Diagnostic::new(format!("the record of the environment {env} is lost"))),
             };
             // What cannot be mended must not be entered. Its project will make it again.

@@ -39,7 +39,7 @@ fn message(key: Digest, tree: Digest) -> String {
 }
 
 fn decode<const N: usize>(text: &str, prefix: &str) -> Option<[u8; N]> {
-    hex::decode(text.trim().strip_prefix(prefix)?).ok()?.try_into().ok()
+    const_hex::decode(text.trim().strip_prefix(prefix)?).ok()?.try_into().ok()
 }
 
 impl Voucher {
@@ -62,7 +62,7 @@ impl SecretKey {
             }
             file => file?,
         };
-        writeln!(file, "{SECRET}{}", hex::encode(seed))?;
+        writeln!(file, "{SECRET}{}", const_hex::encode(seed))?;
         file.sync_all()?;
         Ok(Self(SigningKey::from_bytes(&seed)))
     }
@@ -89,7 +89,10 @@ impl SecretKey {
     }
 
     pub fn vouch(&self, key: Digest, tree: Digest) -> Voucher {
-        Voucher { by: self.public(), signature: hex::encode(self.0.sign(message(key, tree).as_bytes()).to_bytes()) }
+        Voucher {
+            by: self.public(),
+            signature: const_hex::encode(self.0.sign(message(key, tree).as_bytes()).to_bytes()),
+        }
     }
 }
 
@@ -103,7 +106,7 @@ impl FromStr for PublicKey {
 
 impl fmt::Display for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{PUBLIC}{}", hex::encode(self.0.as_bytes()))
+        write!(f, "{PUBLIC}{}", const_hex::encode(self.0.as_bytes()))
     }
 }
 

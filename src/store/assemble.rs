@@ -1,15 +1,14 @@
-//! Links trees together into the folder of an environment.
+//! How trees make up the folder of an environment.
 
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::staging::{freeze, write_new};
-use super::{Entry, Object, Store, Tree, Writer, lease, read_sealed, seal, set_mode};
+use super::{Entry, Object, Store, Tree, lease, read_sealed, seal, set_mode};
 use crate::archive::Placeholder;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::digest::Digest;
@@ -29,6 +28,13 @@ pub struct Layer {
     pub group: String,
     pub into: Option<RelPath>,
     pub tree: Digest,
+}
+
+impl Layer {
+    /// Its folder in an environment at `root`.
+    pub(super) fn prefix(&self, root: &Path) -> PathBuf {
+        self.into.as_ref().map_or_else(|| root.to_owned(), |into| root.join(into))
+    }
 }
 
 /// What an environment is made of. It is kept inside, for `verify` and `gc`.
@@ -83,7 +89,8 @@ impl Assembly {
 
 pub(super) fn folders<'a>(merged: &'a Merged<'_>) -> BTreeSet<&'a str> {
     let mut folders = BTreeSet::new();
-    for path in merged.keys() {
+    let mut last = "";
+    for path in merged.keys().filter(|path| std::mem::replace(&mut last, path.split().0) != last) {
         path.parents().all(|parent| folders.insert(parent));
     }
     folders
@@ -96,7 +103,7 @@ impl Store {
 
     /// The content of a template, for an environment that is seen at `root`.
     pub fn fill(&self, object: &Object, placeholder: &Placeholder, layer: &Layer, root: &Path) -> io::Result<Vec<u8>> {
-        let prefix = layer.into.as_ref().map_or_else(|| root.to_owned(), |into| root.join(into));
+        let prefix = layer.prefix(root);
         let content = fs_err::read(self.object_path(object))?;
         replace_prefix(&content, placeholder, prefix.as_os_str().as_encoded_bytes()).ok_or_else(|| {
             let limit = placeholder.text.len();
@@ -111,11 +118,13 @@ impl Store {
             Entry::Template(object, placeholder) => {
                 write_new(path, &self.fill(object, placeholder, placed.layer, root)?, object.executable)
             }
-            // A link fails on some file systems, at the limit of links to one file, and for another user's file.
-            Entry::File(object) => {
-                std::fs::hard_link(self.object_path(object), path).or_else(|_| self.copy(object, path))
-            }
+            Entry::File(object) => self.link(object, path),
         }
+    }
+
+    /// Copies where a link fails: on some file systems, at the limit of links to one file, and for another user's file.
+    pub(super) fn link(&self, object: &Object, path: &Path) -> io::Result<()> {
+        std::fs::hard_link(self.object_path(object), path).or_else(|_| self.copy(object, path))
     }
 
     /// Writes a copy of `tree` that may be changed into the empty `folder`.
@@ -151,38 +160,6 @@ impl Store {
         lease::open_lock(&folder.join(LEASE))?;
         super::remove(&folder.join(RECORD))?;
         write_new(&folder.join(RECORD), &seal(assembly), false)
-    }
-}
-
-impl Writer<'_> {
-    /// Publishes the environment `env`. `trees` are those of the layers, in their order.
-    pub fn assemble(&self, env: &str, assembly: &Assembly, trees: &[Tree]) -> Result<()> {
-        let merged = assembly.merge(trees)?;
-        let destination = self.env_path(env);
-        let root = assembly.seen_at.as_deref().unwrap_or(&destination);
-        let scratch = self.scratch()?;
-        let staged = scratch.path();
-
-        let mut folders = Vec::from_iter(folders(&merged));
-        let depth = |folder: &str| folder.matches('/').count();
-        folders.sort_by_cached_key(|folder| depth(folder));
-        for level in folders.chunk_by(|a, b| depth(a) == depth(b)) {
-            level.par_iter().try_for_each(|folder| fs_err::create_dir(staged.join(folder)))?;
-        }
-        let entries = Vec::from_iter(&merged);
-        entries.par_iter().try_for_each(|(path, placed)| self.place(&staged.join(path), **placed, root))?;
-        Store::write_record(staged, assembly)?;
-        let mode = self.folder_mode();
-        folders.par_iter().chain([&PRIVATE]).try_for_each(|folder| set_mode(&staged.join(folder), mode))?;
-
-        // A folder must be writable to be moved.
-        set_mode(staged, mode | 0o200)?;
-        match fs_err::rename(staged, &destination) {
-            Ok(()) => Ok(set_mode(&destination, mode)?),
-            // Another process made the same environment first.
-            Err(_) if destination.join(LEASE).exists() => Ok(()),
-            Err(error) => Err(Diagnostic::from(error).hint("run `cutool store verify --repair`")),
-        }
     }
 }
 

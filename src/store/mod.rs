@@ -5,18 +5,21 @@
 //! `docs/formats.md` describes the folders.
 
 mod assemble;
+mod draft;
 mod gc;
 mod lease;
 mod staging;
 mod tree;
 mod verify;
 
+use std::ffi::OsStr;
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembly, Layer, Merged, Placed};
+pub use draft::Draft;
 pub use gc::{Collected, Usage, Wanted};
 pub use lease::{Lease, Writer};
 pub use staging::{AddError, Staging, reserve};
@@ -97,9 +100,9 @@ impl Store {
     }
 
     pub fn object_path(&self, object: &Object) -> PathBuf {
-        let hash = object.hash.to_string();
-        let mark = if object.executable { "x" } else { "" };
-        self.root.join(format!("{}/{}/{hash}{mark}", Area::Objects.name(), &hash[..1]))
+        [self.root.as_os_str(), Area::Objects.name().as_ref(), object_name(object).as_ref()]
+            .join(OsStr::new("/"))
+            .into()
     }
 
     fn tree_path(&self, key: Digest) -> PathBuf {
@@ -206,6 +209,12 @@ impl Drop for Scratch {
         // Whatever stays behind, `gc` clears.
         let _ = remove(&self.0);
     }
+}
+
+/// Its path under `objects`.
+fn object_name(object: &Object) -> String {
+    let hash = const_hex::encode(object.hash.0);
+    [&hash[..1], "/", &hash, if object.executable { "x" } else { "" }].concat()
 }
 
 /// JSON behind a line that holds its hash, so that a torn or edited record reads as absent.

@@ -186,7 +186,7 @@ impl Drop for World {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(sha2::Sha256::digest(bytes))
+    const_hex::encode(sha2::Sha256::digest(bytes))
 }
 
 #[derive(Debug)]
