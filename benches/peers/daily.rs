@@ -4,8 +4,9 @@ use std::fs;
 use std::process::Command;
 
 use crate::chart::Chart;
-use crate::lab::{Lab, Project, Tool, manifest, solver_set, solver_set_with};
-use crate::measure::{Sample, header, lead, race, time};
+use crate::floor;
+use crate::lab::{Lab, Project, manifest, solver_set, solver_set_with};
+use crate::measure::{Sample, header, lead, race, ratio, side_by_side, time};
 
 /// cutool, pixi and micromamba, installed.
 fn installed(lab: &Lab) -> [Project<'_>; 3] {
@@ -53,8 +54,8 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
         project.reset(false);
         sample
     };
-    row(chart, "Add cuRAND, with its download", &race(3, 3, |index| add(index, false)));
-    row(chart, "Add cuRAND from the store", &race(3, 3, |index| add(index, true)));
+    row(chart, "Add cuRAND, with its download", &race(5, 3, |index| add(index, false)));
+    row(chart, "Add cuRAND from the store", &race(5, 3, |index| add(index, true)));
 
     // Every archive is in the store now. Another GPU makes it an environment that cutool has not assembled.
     let mut gpus = ["70", "75", "80", "86", "89"].iter();
@@ -68,6 +69,12 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
         fresh(&project)
     };
     row(chart, "A new mix of tools in the store", &race(5, 3, mix));
+
+    header("Floor | Time");
+    let (files, linking) = floor::link(lab, &base[0].environment());
+    println!("| Hard links for {files} files, on every core | {linking} |");
+    let curand = larger[0].archives.iter().find(|archive| archive.name() == "libcurand").unwrap();
+    println!("| Decoding cuRAND's zstd frame | {} |", floor::decode(&lab.mirror.join(curand.sha256.to_string())));
     base.iter().for_each(|project| project.reset(true));
 }
 
@@ -108,25 +115,25 @@ pub fn build(lab: &Lab, _: &mut Chart) {
             fs::write(project.folder.join(format!("f{n}.cpp")), host).unwrap();
         }
     }
-    let script = "rm -rf build; cmake -G Ninja -B build -DCMAKE_CUDA_ARCHITECTURES=90 && cmake --build build -j2";
-    let command = |project: &Project<'_>, options: &str| match project.tool {
-        Tool::Cutool => project.command(&format!("shell {options} -- sh -c '{script}'")),
-        _ => {
-            let (bin, mut command) = (project.folder.join("env/bin"), Command::new("/bin/sh"));
-            command
-                .current_dir(&project.folder)
-                .args(["-c", script])
-                .env_clear()
-                .env("PATH", format!("{}:/bin", bin.display()));
-            command.envs(["CXX", "CUDAHOSTCXX"].map(|name| (name, bin.join("x86_64-conda-linux-gnu-g++"))));
-            command
-        }
+    let script =
+        |out| format!("rm -rf {out}; cmake -G Ninja -B {out} -DCMAKE_CUDA_ARCHITECTURES=90 && ninja -C {out} -j1");
+    let with_bare = |out| {
+        let (bin, mut command) = (bare.folder.join("env/bin"), Command::new("/bin/sh"));
+        command.current_dir(&bare.folder).args(["-c", &script(out)]);
+        command.env_clear().env("PATH", format!("{}:/bin", bin.display()));
+        command.envs(["CXX", "CUDAHOSTCXX"].map(|name| (name, bin.join("x86_64-conda-linux-gnu-g++"))));
+        command
     };
-    let mut commands = [command(bare, ""), command(cutool, ""), command(cutool, "--sandbox")];
-    let times = race(5, 3, |index| time(&mut commands[index]));
-    header("CMake build | Bare compilers | In the shell | In the sandbox");
-    let [shell, sandbox] =
-        [1, 2].map(|index| format!("{} ({:.3}x)", times[index], times[index].seconds / times[0].seconds));
-    println!("| 25 CUDA and 25 C++ files | {} | {shell} | {sandbox} |", times[0]);
+    let with_cutool = |options| cutool.command(&format!("shell {options} -- sh -c '{}'", script("build")));
+    header("25 CUDA and 25 C++ files | Time | The bare compilers beside it | Ratio | Range");
+    for (job, mut command) in [
+        ("In the shell", with_cutool("")),
+        ("In the sandbox", with_cutool("--sandbox")),
+        ("The bare compilers again", with_bare("again")),
+    ] {
+        let pairs = side_by_side(5, &mut command, &mut with_bare("build"));
+        let [low, middle, high] = [0, 2, 4].map(|index| ratio(pairs[index]));
+        println!("| {job} | {} | {} | {middle:.3}x | {low:.3} to {high:.3} |", pairs[2].0, pairs[2].1);
+    }
     all.iter().for_each(|project| project.reset(true));
 }

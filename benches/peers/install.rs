@@ -1,5 +1,10 @@
 //! From an empty store to ready.
 
+use std::io::Write;
+
+use liblzma::stream::MtStreamBuilder;
+use liblzma::write::XzEncoder;
+
 use crate::chart::Chart;
 use crate::lab::{Lab, Project, SLOW_RATE, manifest, solver_set, solver_set_with};
 use crate::measure::{header, lead, megabytes, race, time};
@@ -87,4 +92,27 @@ pub fn slow_network(lab: &Lab, _: &mut Chart) {
         println!("| {job} | {taken} | {floor:.2} s | {:.2}x |", taken.seconds / floor);
         project.reset(true);
     }
+}
+
+/// NVIDIA's own archives are xz. This one holds a real library, packed in one block and in blocks of `xz -T0`'s size.
+pub fn xz(lab: &Lab, _: &mut Chart) {
+    let source = lab.cutool(&manifest("12.8", "curand", "x86_64"), &[]);
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.append_path_with_name(source.environment().join("cuda/lib64/libcurand.so"), "libcurand.so").unwrap();
+    source.reset(true);
+    let tar = tar.into_inner().unwrap();
+    let projects = [tar.len() as u64, 24 << 20].map(|block| {
+        let stream = MtStreamBuilder::new().preset(1).threads(2).block_size(block).encoder().unwrap();
+        let mut encoder = XzEncoder::new_stream(Vec::new(), stream);
+        encoder.write_all(&tar).unwrap();
+        lab.made_up("tar.xz", &encoder.finish().unwrap())
+    });
+    let times = race(3, 2, |index| {
+        let (project, mirror) = &projects[index];
+        project.reset(true);
+        time(project.install().env("CUTOOL_MIRROR", mirror))
+    });
+    header("xz | One block | Blocks of 24 MiB | Gain");
+    let (size, gain) = (megabytes(tar.len() as u64), lead(times[1], &times[..1]));
+    println!("| cuRAND's library, {size} | {} | {} | {gain:.1}x |", times[0], times[1]);
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use cutool::artifact::{Artifact, Location};
+use cutool::catalog::import;
 use cutool::diagnostic::Source;
 use cutool::lock::Lock;
 use cutool::store::Usage;
@@ -129,11 +130,24 @@ impl Lab {
             .map(|archive| (archive.name().to_owned(), Artifact { tree: None, ..archive.clone() }))
             .collect();
         let recipe = "name = 'all'\nversion = '1'\n[[part]]\narchives = 'main/*'\nlayout.drop = ['info/**']\n";
-        let recipe = cutool::catalog::import::write_pins(recipe, "main", &pins).unwrap();
+        let recipe = import::write_pins(recipe, "main", &pins).unwrap();
         self.cutool(
             "[tools]\nall = 1\nbase = false\ngcc = false\ncmake = false\nninja = false",
             &[("all".into(), recipe)],
         )
+    }
+
+    /// A project whose one tool is a made-up archive, which the mirror does not keep. Also gives its own mirror.
+    pub fn made_up(&self, ending: &str, archive: &[u8]) -> (Project<'_>, PathBuf) {
+        let folder = self.folder();
+        let path = folder.join(format!("filler.{ending}"));
+        fs::write(&path, archive).unwrap();
+        let pins = import::from_archive(&path, std::slice::from_ref(&self.url), None).unwrap();
+        fs::rename(path, folder.join(pins["filler"].sha256.to_string())).unwrap();
+        let recipe = "name = 'filler'\nversion = '1'\n[[part]]\narchives = 'filler'\n";
+        let recipe = import::write_pins(recipe, "main", &pins).unwrap();
+        let manifest = "[tools]\nfiller = 1\nbase = false\ngcc = false\ncmake = false\nninja = false";
+        (self.locked(manifest, &[("filler".into(), recipe)]), folder)
     }
 
     /// pixi and micromamba, each with its own lock of exactly `archives`.
@@ -201,6 +215,13 @@ impl Project<'_> {
             Tool::Micromamba if self.folder.join("env").exists() => "install --no-rc -y -p ./env -f explicit.txt",
             Tool::Micromamba => "create --no-rc -y -p ./env -f explicit.txt",
         })
+    }
+
+    /// cutool's folder for it in the store.
+    pub fn environment(&self) -> PathBuf {
+        let variables: BTreeMap<String, PathBuf> =
+            serde_json::from_slice(&self.command("env --json").output().unwrap().stdout).unwrap();
+        variables["CUDA_HOME"].parent().unwrap().to_owned()
     }
 
     /// Removes the environment, and with `store` the store too, and waits for the disk.

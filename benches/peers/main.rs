@@ -4,6 +4,7 @@
 
 mod chart;
 mod daily;
+mod floor;
 mod install;
 mod lab;
 mod measure;
@@ -15,9 +16,10 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let lab = lab::Lab::start();
     let mut chart = chart::Chart::default();
-    let sections: [(&str, Section); 6] = [
+    let sections: [(&str, Section); 7] = [
         ("cold", install::cold),
         ("network", install::slow_network),
+        ("xz", install::xz),
         ("warm", daily::warm),
         ("enter", daily::enter),
         ("build", daily::build),

@@ -28,6 +28,13 @@ pub fn time(command: &mut Command) -> Sample {
     Sample { seconds, peak_bytes: usage.ru_maxrss.unsigned_abs() * 1024 }
 }
 
+/// Runs `work` in this process. Its memory is not measured.
+pub fn time_call(work: impl FnOnce()) -> Sample {
+    let start = Instant::now();
+    work();
+    Sample { seconds: start.elapsed().as_secs_f64(), peak_bytes: 0 }
+}
+
 /// Takes `rounds` samples of each of `count` contestants in turn. Returns median times, and the highest peaks.
 pub fn race(rounds: usize, count: usize, mut sample: impl FnMut(usize) -> Sample) -> Vec<Sample> {
     let mut samples = vec![Vec::new(); count];
@@ -41,6 +48,17 @@ pub fn race(rounds: usize, count: usize, mut sample: impl FnMut(usize) -> Sample
         Sample { peak_bytes: samples.iter().map(|sample| sample.peak_bytes).max().unwrap(), ..samples[rounds / 2] }
     };
     samples.into_iter().map(summary).collect()
+}
+
+/// Runs both at once, so that a machine whose speed drifts slows both alike. Sorted by [`ratio`].
+pub fn side_by_side(rounds: usize, first: &mut Command, second: &mut Command) -> Vec<(Sample, Sample)> {
+    let mut pairs: Vec<_> = (0..rounds).map(|_| rayon::join(|| time(first), || time(second))).collect();
+    pairs.sort_by(|a, b| ratio(*a).total_cmp(&ratio(*b)));
+    pairs
+}
+
+pub fn ratio((first, second): (Sample, Sample)) -> f64 {
+    first.seconds / second.seconds
 }
 
 impl std::fmt::Display for Sample {

@@ -25,7 +25,7 @@ fn more_recipes() -> Vec<(String, String)> {
 /// Adds `count` projects to the store of `project`, each with a tool of as many bytes and files as `like`.
 fn fill(lab: &Lab, project: &Project<'_>, count: u64, like: Usage) {
     for n in 0..count {
-        let (folder, mut archive) = (lab.folder(), tar::Builder::new(Vec::new()));
+        let mut archive = tar::Builder::new(Vec::new());
         for file in 0..like.inodes {
             let mut content = format!("{n} {file}").into_bytes();
             content.resize(if file < 20 { like.bytes as usize / 21 } else { 2000 }, 0);
@@ -34,17 +34,8 @@ fn fill(lab: &Lab, project: &Project<'_>, count: u64, like: Usage) {
             header.set_mode(0o644);
             archive.append_data(&mut header, format!("d{}/{file}", file / 20), &content[..]).unwrap();
         }
-        let path = folder.join("filler.tar.zst");
-        fs::write(&path, zstd::encode_all(&archive.into_inner().unwrap()[..], 1).unwrap()).unwrap();
-        let pins = cutool::catalog::import::from_archive(&path, std::slice::from_ref(&lab.url), None).unwrap();
-        fs::rename(path, folder.join(pins["filler"].sha256.to_string())).unwrap();
-        let recipe = cutool::catalog::import::write_pins(
-            "name = 'filler'\nversion = '1'\n[[part]]\narchives = 'filler'\n",
-            "main",
-            &pins,
-        );
-        let filler =
-            lab.locked("[tools]\nfiller = 1\ngcc = false\ncmake = false", &[("filler".into(), recipe.unwrap())]);
+        let (filler, folder) =
+            lab.made_up("tar.zst", &zstd::encode_all(&archive.into_inner().unwrap()[..], 1).unwrap());
         time(filler.install().env("CUTOOL_HOME", &project.home).env("CUTOOL_MIRROR", folder));
     }
 }
