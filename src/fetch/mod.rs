@@ -103,12 +103,12 @@ pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &d
     let remote = |place: &Place| matches!(place, Place::Url(_) | Place::Index(_));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let workers = cores.min(MAX_WORKERS).min(jobs.len());
-    // With four cores or more, the largest archives outlast all the others together.
-    let spare_cores = (cores - workers).max(cores / 4);
+    let bytes = jobs.iter().filter_map(|job| job.artifact().size).fold(0, u64::saturating_add);
+    let fair_share = bytes / cores as u64;
     let pool = (!settings.offline && places.iter().flatten().any(remote))
         .then(|| Pool::new(settings, cores.min(MAX_WORKERS)))
         .transpose()?;
-    let run = Run { pool, spare_cores, settings, scratch, progress, spools: Mutex::default(), error: OnceLock::new() };
+    let run = Run { pool, fair_share, settings, scratch, progress, spools: Mutex::default(), error: OnceLock::new() };
     progress.report(Event::Fetching(&jobs.iter().map(|job| job.artifact()).collect::<Vec<_>>()));
 
     let tasks = jobs.into_iter().zip(places).enumerate().map(|(rank, (job, places))| {
@@ -131,8 +131,8 @@ pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &d
 
 struct Run<'a> {
     pool: Option<Pool>,
-    /// They go to the largest archives.
-    spare_cores: usize,
+    /// One core's part of all the bytes. A larger archive would outlast the others, so it gets a second thread.
+    fair_share: u64,
     settings: &'a Settings,
     scratch: &'a Path,
     progress: &'a dyn Progress,
@@ -184,7 +184,7 @@ impl Run<'_> {
         for (index, place) in places.iter().enumerate() {
             let attempt = started.take().unwrap_or_else(|| self.open(artifact, place, rank)).and_then(|bytes| {
                 let mut input = Input::new(bytes, &advance);
-                input.spare_core = rank < self.spare_cores;
+                input.spare_core = artifact.size.is_some_and(|size| size > self.fair_share);
                 let staged = job.stage(&mut input);
                 input.verify(artifact.sha256).map(|()| staged)
             });
