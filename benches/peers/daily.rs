@@ -74,7 +74,7 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
     let (files, linking) = floor::link(lab, &base[0].environment());
     println!("| Hard links for {files} files, on every core | {linking} |");
     let curand = larger[0].archives.iter().find(|archive| archive.name() == "libcurand").unwrap();
-    println!("| Decoding cuRAND's zstd frame | {} |", floor::decode(&lab.mirror.join(curand.sha256.to_string())));
+    println!("| Decoding cuRAND's zstd frame | {} |", floor::decode(lab, curand));
     base.iter().for_each(|project| project.reset(true));
 }
 

@@ -1,14 +1,18 @@
-//! The least that adding a component can cost: bare loops that do one part of the job and nothing else.
+//! Bare loops that do the unavoidable part of a job and nothing else.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, BufReader, Write};
 use std::path::{Path, PathBuf};
 
+use cutool::artifact::Artifact;
+use memmap2::Mmap;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, linkat};
+use sha2::{Digest, Sha256};
 
-use crate::lab::Lab;
+use crate::lab::{Lab, clear};
 use crate::measure::{Sample, race, time_call};
 
 /// Hard links each file of `env` into a new folder, on every core. Also gives their number.
@@ -32,16 +36,36 @@ pub fn link(lab: &Lab, env: &Path) -> (usize, Sample) {
     (folders.values().map(Vec::len).sum(), race(5, 1, sample)[0])
 }
 
-/// Decodes a conda package's files and throws them away. They are one zstd frame, which only one core can work on.
-pub fn decode(package: &Path) -> Sample {
-    let mut zip = zip::ZipArchive::new(File::open(package).unwrap()).unwrap();
-    let index = (0..zip.len()).max_by_key(|index| zip.by_index_raw(*index).unwrap().size()).unwrap();
-    let packed = &mut Vec::new();
-    io::copy(&mut zip.by_index(index).unwrap(), packed).unwrap();
-    let mut buffer = vec![0; 256 << 10];
-    let mut run = || {
-        let mut decoder = zstd::Decoder::with_buffer(&packed[..]).unwrap();
-        while io::Read::read(&mut decoder, &mut buffer).unwrap() > 0 {}
-    };
-    race(5, 1, |_| time_call(&mut run))[0]
+/// Decodes a conda package and throws its files away. They are one zstd frame, which only one core can work on.
+pub fn decode(lab: &Lab, package: &Artifact) -> Sample {
+    race(5, 1, |_| time_call(|| write_tarball(&open(lab, package), io::sink())))[0]
+}
+
+/// Checks each conda package's SHA-256 and writes its tarball as one file, largest first, on every core.
+/// There is no network, no store and no environment.
+pub fn unpack(lab: &Lab, packages: &[Artifact]) -> Sample {
+    let (folder, mut packages) = (lab.folder(), Vec::from_iter(packages));
+    packages.sort_by_key(|package| Reverse(package.size));
+    let sample = time_call(|| {
+        packages.iter().par_bridge().for_each(|package| {
+            let bytes = open(lab, package);
+            assert_eq!(Sha256::digest(&bytes)[..], package.sha256.0);
+            write_tarball(&bytes, File::create(folder.join(&package.file)).unwrap());
+        });
+    });
+    clear(&folder);
+    rustix::fs::sync();
+    sample
+}
+
+fn open(lab: &Lab, package: &Artifact) -> Mmap {
+    // SAFETY: nothing writes to a file that is in the mirror.
+    unsafe { Mmap::map(&File::open(lab.mirror.join(package.sha256.to_string())).unwrap()) }.unwrap()
+}
+
+fn write_tarball(package: &[u8], mut out: impl Write) {
+    let mut zip = zip::ZipArchive::new(io::Cursor::new(package)).unwrap();
+    let index = zip.file_names().position(|name| name.unwrap().starts_with("pkg-")).unwrap();
+    let decoder = zstd::Decoder::new(zip.by_index(index).unwrap()).unwrap();
+    io::copy(&mut BufReader::with_capacity(256 << 10, decoder), &mut out).unwrap();
 }

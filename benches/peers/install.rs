@@ -6,6 +6,7 @@ use liblzma::stream::MtStreamBuilder;
 use liblzma::write::XzEncoder;
 
 use crate::chart::Chart;
+use crate::floor;
 use crate::lab::{Lab, Project, SLOW_RATE, manifest, solver_set, solver_set_with};
 use crate::measure::{header, lead, megabytes, race, time};
 
@@ -19,27 +20,32 @@ pub fn cold(lab: &Lab, chart: &mut Chart) {
     let same = |project: &Project<'_>| project.conda_archives();
     let (cuda13, sbsa) = (cutool("13.0", "", "x86_64"), cutool("12.8", "", "sbsa"));
     let jobs = [
-        ("CUDA 12.8, gcc, CMake, Ninja, CUTLASS", 5, solver_set(), &base),
-        ("The same with five math libraries", 3, solver_set_with(&math, &base), &math),
-        ("CUDA 13.0", 3, same(&cuda13), &cuda13),
-        ("SBSA cross", 3, same(&sbsa), &sbsa),
-        ("HIP 6.3", 3, same(&hip), &hip),
+        ("CUDA 12.8, gcc, CMake, Ninja, CUTLASS", solver_set(), &base),
+        ("The same with five math libraries", solver_set_with(&math, &base), &math),
+        ("CUDA 13.0", same(&cuda13), &cuda13),
+        ("SBSA cross", same(&sbsa), &sbsa),
+        ("HIP 6.3", same(&hip), &hip),
     ];
 
-    header("Empty store to ready | cutool | Engine only | pixi | micromamba | Lead | Engine's lead | Peak memory");
+    header(
+        "Empty store to ready | cutool | Engine only | pixi | micromamba | Floor | Lead | Engine's lead | Peak memory",
+    );
     let mut sizes = Vec::new();
-    for (job, rounds, archives, own) in jobs {
+    for (job, archives, own) in jobs {
         let [pixi, micromamba] = lab.peers(&archives);
         let all = [own, &lab.engine(&archives), &pixi, &micromamba];
         let mut usage = [None; 4];
-        let times = race(rounds, all.len(), |index| {
+        let times = race(5, all.len() + 1, |index| {
+            if index == all.len() {
+                return floor::unpack(lab, &archives);
+            }
             all[index].reset(true);
             let sample = time(&mut all[index].install());
             usage[index].get_or_insert_with(|| all[index].usage());
             all[index].reset(true);
             sample
         });
-        let (lead, engine) = (lead(times[0], &times[2..]), lead(times[1], &times[2..]));
+        let (lead, engine) = (lead(times[0], &times[2..4]), lead(times[1], &times[2..4]));
         let cells = times.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | ");
         println!("| {job} | {cells} | {lead:.1}x | {engine:.1}x | {} |", megabytes(times[0].peak_bytes));
         chart.add(&format!("Cold: {job}"), lead);
