@@ -3,17 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use cutool::artifact::Artifact;
-use memmap2::Mmap;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, linkat};
 use sha2::{Digest, Sha256};
 
 use crate::lab::{Lab, clear};
 use crate::measure::{Sample, race, time_call};
+
+const BUFFER: usize = 256 << 10;
 
 /// Hard links each file of `env` into a new folder, on every core. Also gives their number.
 pub fn link(lab: &Lab, env: &Path) -> (usize, Sample) {
@@ -38,7 +39,7 @@ pub fn link(lab: &Lab, env: &Path) -> (usize, Sample) {
 
 /// Decodes a conda package and throws its files away. They are one zstd frame, which only one core can work on.
 pub fn decode(lab: &Lab, package: &Artifact) -> Sample {
-    race(5, 1, |_| time_call(|| write_tarball(&open(lab, package), io::sink())))[0]
+    race(5, 1, |_| time_call(|| write_tarball(open(lab, package), io::sink())))[0]
 }
 
 /// Checks each conda package's SHA-256 and writes its tarball as one file, largest first, on every core.
@@ -48,9 +49,14 @@ pub fn unpack(lab: &Lab, packages: &[Artifact]) -> Sample {
     packages.sort_by_key(|package| Reverse(package.size));
     let sample = time_call(|| {
         packages.iter().par_bridge().for_each(|package| {
-            let bytes = open(lab, package);
-            assert_eq!(Sha256::digest(&bytes)[..], package.sha256.0);
-            write_tarball(&bytes, File::create(folder.join(&package.file)).unwrap());
+            let (mut input, mut hasher) = (open(lab, package), Sha256::new());
+            while let chunk @ [_, ..] = input.fill_buf().unwrap() {
+                hasher.update(chunk);
+                let length = chunk.len();
+                input.consume(length);
+            }
+            assert_eq!(hasher.finalize()[..], package.sha256.0);
+            write_tarball(input, File::create(folder.join(&package.file)).unwrap());
         });
     });
     clear(&folder);
@@ -58,14 +64,14 @@ pub fn unpack(lab: &Lab, packages: &[Artifact]) -> Sample {
     sample
 }
 
-fn open(lab: &Lab, package: &Artifact) -> Mmap {
-    // SAFETY: nothing writes to a file that is in the mirror.
-    unsafe { Mmap::map(&File::open(lab.mirror.join(package.sha256.to_string())).unwrap()) }.unwrap()
+/// Read in pieces, since a child's peak memory is never reported as less than that of this process.
+fn open(lab: &Lab, package: &Artifact) -> BufReader<File> {
+    BufReader::with_capacity(BUFFER, File::open(lab.mirror.join(package.sha256.to_string())).unwrap())
 }
 
-fn write_tarball(package: &[u8], mut out: impl Write) {
-    let mut zip = zip::ZipArchive::new(io::Cursor::new(package)).unwrap();
+fn write_tarball(package: BufReader<File>, mut out: impl Write) {
+    let mut zip = zip::ZipArchive::new(package).unwrap();
     let index = zip.file_names().position(|name| name.unwrap().starts_with("pkg-")).unwrap();
     let decoder = zstd::Decoder::new(zip.by_index(index).unwrap()).unwrap();
-    io::copy(&mut BufReader::with_capacity(256 << 10, decoder), &mut out).unwrap();
+    io::copy(&mut BufReader::with_capacity(BUFFER, decoder), &mut out).unwrap();
 }
