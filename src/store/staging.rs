@@ -95,7 +95,8 @@ impl<'a> Staging<'a> {
 
     /// Objects go first, so that a listed tree always has its files.
     pub fn publish<'t>(self, trees: impl IntoIterator<Item = (Digest, &'t Tree)>) -> io::Result<()> {
-        for (object, path) in &self.files {
+        // Another archive may have brought the same file since, and an environment may be linked to that one.
+        for (object, path) in self.files.iter().filter(|(object, _)| !self.store.holds(object)) {
             fs_err::rename(path, self.store.object_path(object))?;
         }
         trees.into_iter().try_for_each(|(key, tree)| self.store.write_sealed(&self.store.tree_path(key), tree))
@@ -119,4 +120,25 @@ pub(super) fn write_new(path: &Path, content: &[u8], executable: bool) -> io::Re
 pub(super) fn freeze(file: &File, executable: bool) -> io::Result<()> {
     file.set_permissions(PermissionsExt::from_mode(if executable { 0o555 } else { 0o444 }))?;
     file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(MTIME.unsigned_abs()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::MetadataExt;
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_two_archives_stage_at_once_is_stored_once() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::new(home.path());
+        let writer = store.writer().unwrap();
+        let [mut first, mut second] = [(); 2].map(|()| writer.stage().unwrap());
+        let [object, _] = [&mut first, &mut second].map(|staging| staging.add_bytes(b"same", false).unwrap());
+        let link = home.path().join("link");
+        first.publish([]).unwrap();
+        store.link(&object, &link).unwrap();
+        second.publish([]).unwrap();
+        assert_eq!(link.metadata().unwrap().nlink(), 2);
+    }
 }
