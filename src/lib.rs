@@ -1,59 +1,34 @@
 //! Pinned, hermetic toolchains and cross-compilation for GPU C++.
 //!
+//! Each folder of `src` is a layer, and uses only those below it. `tests/it/layers.rs` checks that.
+//!
+//! | Layer | Holds |
+//! |---|---|
+//! | [`cli`] | Arguments and printing. Start at `cli/enter/shell.rs`. |
+//! | `ops` | One function for each thing that a user can ask |
+//! | `share`, `binary` | The team cache, bundles, images and SBOMs; the code that users build |
+//! | `run` | Environments, source builds, the sandbox and the host |
+//! | `project` | The manifest, the catalog, the resolver and the lock |
+//! | `store`, `net` | Archives in and trees out; downloads and credentials |
+//! | `base` | Hashes, names, versions, errors and settings |
+//!
 //! Data runs one way, and each arrow is a plain value:
 //!
 //! ```text
-//! cutool.toml ─► manifest ──────────┐
-//! recipes/, toolchains/ ─► catalog ─┴► resolve ─► lock ─► realise ─► enter
-//!                                                            │
-//!                      fetch ─► archive ─► ingest ─► store ◄─┴─ env, build ─► sandbox
+//! cutool.toml, recipes ─► resolve ─► lock ─► plan ─► download, unpack, build ─► store ─► enter
 //! ```
 //!
-//! - [`manifest`], [`catalog`] and [`lock`] are the file formats, and [`project`] finds them on disk.
-//!   What cutool knows about any tool is in `recipes/` and `toolchains/`, not here.
-//! - [`resolve`] is a pure function from the first two to the third. Its result is a list of [`package`]s.
-//! - [`realise`] makes a locked environment exist. It has [`fetch`] turn locations into bytes, which [`archive`]
-//!   reads as entries and [`ingest`] passes through a [`layout`] into the [`store`]. [`build`] makes the trees
-//!   that come from source, and [`mod@env`] says how all of them fit together.
-//! - [`enter`] starts a command in it, on the [`host`] or in a [`sandbox`].
-//! - [`share`] takes it to other machines: by mirror, team cache, bundle or container image.
-//! - [`gpu`], [`inspect`] and [`repro`] are about the code that users build.
-//! - [`conda`] solves `[conda]` for the resolver. [`adopt`] proposes a manifest from CMake files, and [`ide`] writes
-//!   files for editors.
-//! - [`cli`] has one thin file for each command, and does all the printing. Start at `cli/shell.rs`.
+//! What cutool knows about any tool is in `recipes/` and `toolchains/`, not here.
 
-pub mod adopt;
-pub mod archive;
-pub mod artifact;
-pub mod build;
-pub mod catalog;
+pub mod base;
+pub mod binary;
 pub mod cli;
-pub mod conda;
-pub mod diagnostic;
-pub mod digest;
-pub mod enter;
-pub mod env;
-pub mod fetch;
-pub mod gpu;
-pub mod host;
-pub mod ide;
-pub mod ingest;
-pub mod inspect;
-pub mod layout;
-pub mod lock;
-pub mod manifest;
-pub mod name;
-pub mod package;
-pub mod progress;
+mod net;
+mod ops;
 pub mod project;
-pub mod realise;
-pub mod repro;
-pub mod resolve;
-pub mod sandbox;
-pub mod settings;
+mod run;
 pub mod share;
 pub mod store;
-pub mod version;
 
 /// Stores types in files as the text that their `Display` and `FromStr` agree on.
 macro_rules! serde_as_text {

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use cutool::artifact::Artifact;
+use cutool::base::artifact::Artifact;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, linkat};
 use sha2::{Digest, Sha256};

@@ -7,10 +7,10 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-use cutool::artifact::{Artifact, Location};
-use cutool::catalog::import;
-use cutool::diagnostic::Source;
-use cutool::lock::Lock;
+use cutool::base::artifact::{Artifact, Location};
+use cutool::base::diagnostic::Source;
+use cutool::project::catalog::import;
+use cutool::project::lock::Lock;
 use cutool::store::Usage;
 use serde_json::json;
 
@@ -280,7 +280,7 @@ pub fn clear(path: &Path) {
 
 /// What a conda solver installs for CUDA 12.8, gcc, CMake, Ninja and CUTLASS.
 pub fn solver_set() -> Vec<Artifact> {
-    let recipe: cutool::catalog::Definition = toml::from_str(include_str!("solver-set.toml")).unwrap();
+    let recipe: cutool::project::catalog::Definition = toml::from_str(include_str!("solver-set.toml")).unwrap();
     recipe.pins.into_values().flat_map(BTreeMap::into_values).collect()
 }
 

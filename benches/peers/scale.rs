@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use cutool::catalog::{Catalog, Files};
+use cutool::project::catalog::{Catalog, Files};
 use cutool::store::Usage;
 
 use crate::chart::Chart;
@@ -12,7 +12,7 @@ use crate::measure::{header, megabytes, race, time};
 /// Nine more of each shipped recipe, under other names.
 fn more_recipes() -> Vec<(String, String)> {
     let catalog = Catalog::load(&Files::new()).unwrap();
-    let copy = |recipe: &cutool::catalog::Recipe, n| {
+    let copy = |recipe: &cutool::project::catalog::Recipe, n| {
         let head = format!(
             "extends = '{}'\nname = '{}-{n}'\nversion = '{}'\ndefault = 'false'\n",
             recipe.id, recipe.tool, recipe.version

@@ -2,7 +2,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok(report) = cutool::inspect::Report::parse(bytes) {
+    if let Ok(report) = cutool::binary::inspect::Report::parse(bytes) {
         assert!(!report.to_string().is_empty());
     }
 });

@@ -1,9 +1,9 @@
 //! Locks and manifests, and the messages about them. Seed it with those under tests/ and examples/.
 #![no_main]
 
-use cutool::diagnostic::Source;
-use cutool::lock::Lock;
-use cutool::manifest::Manifest;
+use cutool::base::diagnostic::Source;
+use cutool::project::lock::Lock;
+use cutool::project::manifest::Manifest;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let source = Source::new("file", text);

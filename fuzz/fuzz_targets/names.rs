@@ -5,11 +5,11 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 use std::sync::LazyLock;
 
-use cutool::artifact::{Location, package_name};
-use cutool::catalog::Catalog;
-use cutool::gpu::{Arch, Codegen, Format};
-use cutool::name::{RelPath, Variable};
-use cutool::version::{Requirement, Version};
+use cutool::base::artifact::{Location, package_name};
+use cutool::project::catalog::Catalog;
+use cutool::base::gpu::{Arch, Codegen, Format};
+use cutool::base::name::{RelPath, Variable};
+use cutool::base::version::{Requirement, Version};
 
 static CATALOG: LazyLock<Catalog> = LazyLock::new(|| Catalog::load(&Default::default()).unwrap());
 

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
-use super::context::Context;
 use super::{Cli, Outcome, output};
-use crate::diagnostic::Diagnostic;
+use crate::base::diagnostic::Diagnostic;
+use crate::ops::Context;
 
 #[derive(Debug, clap::Args)]
 pub struct CompletionsArgs {
@@ -40,7 +40,7 @@ pub fn man(args: ManArgs) -> Outcome {
 }
 
 pub fn schema(context: &Context) -> Outcome {
-    output::json(&crate::ide::schema(&context.catalog()?))?;
+    output::json(&crate::project::schema::schema(&context.catalog()?))?;
     Ok(ExitCode::SUCCESS)
 }
 

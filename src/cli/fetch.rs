@@ -1,8 +1,8 @@
 use std::process::ExitCode;
 
 use super::Outcome;
-use super::context::{Context, Selection};
-use crate::resolve::Unlock;
+use crate::ops::{Context, Selection};
+use crate::project::resolve::Unlock;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub fn run(context: &Context, args: Args) -> Outcome {
         let wanted = resolved.all()?;
         for ((plan, _), (request, _)) in context.realise(&project, &wanted, None)?.iter().zip(&wanted) {
             let store = context.store()?;
-            context.terminal.status(format_args!(
+            context.status(format_args!(
                 "ready for {}: {}",
                 request.slot(),
                 store.env_path(&plan.name(store)).display()
@@ -30,7 +30,7 @@ pub fn run(context: &Context, args: Args) -> Outcome {
     }
     let ready = context.ready(&args.selection, None)?;
     if !args.all {
-        context.terminal.status(format_args!("ready: {}", ready.path.display()));
+        context.status(format_args!("ready: {}", ready.path.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,11 +1,12 @@
 use std::process::ExitCode;
 
-use super::context::Context;
-use super::{Outcome, matrix};
-use crate::diagnostic::Result;
-use crate::ide::{self, Setup};
-use crate::manifest::DEFAULT_PROFILE;
-use crate::resolve::Unlock;
+use super::Outcome;
+use super::enter::matrix;
+use crate::base::diagnostic::Result;
+use crate::ops::Context;
+use crate::project::manifest::DEFAULT_PROFILE;
+use crate::project::resolve::Unlock;
+use crate::run::ide::{self, Setup};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,15 +32,15 @@ pub fn run(context: &Context, args: Args) -> Outcome {
         if (&profile, &target) != (&args.profile, &main.environment.slot.target) {
             match setup(&profile, Some(&target)) {
                 Ok(setup) => others.push(setup),
-                Err(error) => context.terminal.warn(format_args!("left out {target} in {profile}: {error}")),
+                Err(error) => context.warn(format_args!("left out {target} in {profile}: {error}")),
             }
         }
     }
     for advice in ide::write(&project.root, &main, &others)? {
-        context.terminal.warn(advice);
+        context.warn(advice);
     }
     let presets: Vec<String> = std::iter::once(&main).chain(&others).map(Setup::preset).collect();
-    context.terminal.status(format_args!("CMake presets: {}", presets.join(", ")));
-    context.terminal.status(format_args!("clangd reads the commands that `cmake --preset {}` writes", main.preset()));
+    context.status(format_args!("CMake presets: {}", presets.join(", ")));
+    context.status(format_args!("clangd reads the commands that `cmake --preset {}` writes", main.preset()));
     Ok(ExitCode::SUCCESS)
 }

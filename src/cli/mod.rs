@@ -1,40 +1,25 @@
 //! The command line. Data goes to stdout and messages to stderr.
 
-mod arch;
-mod bundle;
-mod cache;
-mod context;
+mod binary;
 mod describe;
-mod doctor;
-mod edit;
-mod env;
-mod export;
+mod enter;
 mod fetch;
 mod ide;
-mod init;
-mod inspect;
-mod list;
-mod lock;
-mod matrix;
-mod mirror;
 mod output;
-mod recipe;
-mod repro;
-mod sbom;
-mod sharing;
-mod shell;
+mod project;
+mod share;
 mod store;
-mod why;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use context::Context;
 
-use crate::diagnostic::Result;
-use crate::sandbox;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::Result;
+use crate::ops::{Context, Options};
+use crate::run::sandbox;
 
 /// Pinned, hermetic toolchains and cross-compilation for GPU C++
 #[derive(Debug, Parser)]
@@ -49,7 +34,10 @@ struct Cli {
 impl Cli {
     /// What `cutool shell -- COMMAND` parses to.
     fn running(command: &[OsString]) -> Self {
-        Self { global: Global::default(), command: Command::Shell(shell::Args::running(command)) }
+        Self {
+            global: Global::default(),
+            command: Command::Enter(enter::Command::Shell(enter::shell::Args::running(command))),
+        }
     }
 }
 
@@ -76,39 +64,33 @@ struct Global {
     verbose: bool,
 }
 
+impl Global {
+    fn context(self) -> Result<Context> {
+        let Self { directory, offline, locked, unconfined_builds, quiet, verbose } = self;
+        if let Some(directory) = directory {
+            let failed = |error| Diagnostic::from(error).context(format_args!("cannot enter {}", directory.display()));
+            std::env::set_current_dir(&directory).map_err(failed)?;
+        }
+        let verbosity = match (quiet, verbose) {
+            (true, _) => output::Verbosity::Quiet,
+            (_, true) => output::Verbosity::Verbose,
+            _ => output::Verbosity::Normal,
+        };
+        Context::new(Options { offline, locked, unconfined_builds }, Box::new(output::Terminal::new(verbosity)))
+    }
+}
+
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Write a manifest from this folder's CMake files and this machine's GPUs
-    Init(init::Args),
-    /// Add tools to the manifest, or change them
-    Add(edit::AddArgs),
-    /// Remove tools from the manifest
-    Remove(edit::RemoveArgs),
-    /// Resolve the manifest into cutool.lock; existing pins stay
-    Lock(lock::LockArgs),
-    /// Move pins to the best versions that the manifest allows
-    Update(lock::UpdateArgs),
+    #[command(flatten)]
+    Project(project::Command),
     /// Make the environment ready, so that `shell` needs no network
     Fetch(fetch::Args),
-    /// Enter the environment, or run a command in it
-    Shell(shell::Args),
-    /// Print the environment's variables
-    Env(env::Args),
-    /// Print the GPU architectures
-    Arch(arch::Args),
-    /// Show the tools, targets and GPUs that can be had
-    List(list::Args),
-    /// Explain the choice of a tool's version
-    Why(why::Args),
-    /// Tell whether this machine can run what the project builds
-    Doctor(doctor::Args),
-    /// Show what a binary holds, and whether it will run on a GPU, driver or target
-    Inspect(inspect::Args),
-    /// Build twice, and name the files that differ
-    Repro(repro::Args),
-    /// Run a command for every target and profile, or list them
-    Matrix(matrix::Args),
+    #[command(flatten)]
+    Enter(enter::Command),
+    #[command(flatten)]
+    Binary(binary::Command),
     /// Write CMake presets and clangd's settings
     Ide(ide::Args),
     /// Print a shell's completion script
@@ -117,25 +99,11 @@ enum Command {
     Man(describe::ManArgs),
     /// Print a JSON Schema for the manifest
     Schema,
-    /// Copy every locked archive into a mirror folder
-    Mirror(mirror::Args),
-    /// Carry the project's tools to a machine with no network, in one file
-    #[command(subcommand)]
-    Bundle(bundle::Command),
-    /// Share unpacked and built tools with a team
-    #[command(subcommand)]
-    Cache(cache::Command),
-    /// Write the environment in another format
-    #[command(subcommand)]
-    Export(export::Command),
-    /// Print a CycloneDX bill of materials
-    Sbom(sbom::Args),
+    #[command(flatten)]
+    Share(share::Command),
     /// Look after the store
     #[command(subcommand)]
     Store(store::Command),
-    /// Make recipes
-    #[command(subcommand)]
-    Recipe(recipe::Command),
 }
 
 /// Whether a command's answer is yes. It has printed the reason if not.
@@ -159,34 +127,18 @@ fn run() -> Outcome {
         [_, verb, dashes, command @ ..] if verb == "shell" && dashes == "--" => Cli::running(command),
         words => Cli::parse_from(words),
     };
-    let context = &Context::new(global)?;
+    let context = &global.context()?;
     match command {
-        Command::Init(args) => init::run(context, args),
-        Command::Add(args) => edit::add(context, args),
-        Command::Remove(args) => edit::remove(context, args),
-        Command::Lock(args) => lock::lock(context, args),
-        Command::Update(args) => lock::update(context, args),
+        Command::Project(command) => project::run(context, command),
         Command::Fetch(args) => fetch::run(context, args),
-        Command::Shell(args) => shell::run(context, args),
-        Command::Env(args) => env::run(context, args),
-        Command::Arch(args) => arch::run(context, args),
-        Command::List(args) => list::run(context, args),
-        Command::Why(args) => why::run(context, args),
-        Command::Doctor(args) => doctor::run(context, args),
-        Command::Inspect(args) => inspect::run(context, args),
-        Command::Repro(args) => repro::run(context, args),
-        Command::Matrix(args) => matrix::run(context, args),
+        Command::Enter(command) => enter::run(context, command),
+        Command::Binary(command) => binary::run(context, command),
         Command::Ide(args) => ide::run(context, args),
         Command::Completions(args) => describe::completions(args),
         Command::Man(args) => describe::man(args),
         Command::Schema => describe::schema(context),
-        Command::Mirror(args) => mirror::run(context, args),
-        Command::Bundle(command) => bundle::run(context, command),
-        Command::Cache(command) => cache::run(context, command),
-        Command::Export(command) => export::run(context, command),
-        Command::Sbom(args) => sbom::run(context, args),
+        Command::Share(command) => share::run(context, command),
         Command::Store(command) => store::run(context, command),
-        Command::Recipe(command) => recipe::run(context, command),
     }
 }
 

@@ -4,11 +4,11 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::sync::{Mutex, PoisonError};
 
-use bytesize::ByteSize;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::progress::{Event, Progress};
+use crate::base::diagnostic::{Diagnostic, Result};
+pub use crate::base::progress::size;
+use crate::base::progress::{Event, Progress};
 
 /// Without `-v`, a smaller archive gets no line of its own in a log.
 const NOTABLE: u64 = 10_000_000;
@@ -37,10 +37,6 @@ pub fn table<const N: usize>(rows: &[[String; N]]) -> Result<()> {
         row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect::<Vec<_>>().join("  ")
     };
     rows.iter().try_for_each(|row| println(line(row).trim_end()))
-}
-
-pub fn size(bytes: u64) -> impl Display {
-    ByteSize(bytes).display().si()
 }
 
 pub fn error(error: &Diagnostic) {
@@ -76,14 +72,6 @@ impl Terminal {
     pub fn new(verbosity: Verbosity) -> Self {
         Self { verbosity, fetch: Mutex::default() }
     }
-
-    pub fn status(&self, text: impl Display) {
-        self.report(Event::Status(&text.to_string()));
-    }
-
-    pub fn warn(&self, text: impl Display) {
-        self.report(Event::Warning(&text.to_string()));
-    }
 }
 
 impl Progress for Terminal {
@@ -105,7 +93,7 @@ impl Progress for Terminal {
                     if total == 1 { "" } else { "s" },
                     size(bytes)
                 ));
-                let live = io::stderr().is_terminal() && crate::settings::variable("CI").is_none();
+                let live = io::stderr().is_terminal() && crate::base::variable("CI").is_none();
                 let style =
                     ProgressStyle::with_template("{bar:30} {decimal_bytes}/{decimal_total_bytes} {eta} {wide_msg}");
                 let bar = style

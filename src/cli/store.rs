@@ -3,9 +3,9 @@ use std::process::ExitCode;
 use rayon::prelude::*;
 use serde_json::json;
 
-use super::context::Context;
 use super::{Outcome, exit_code, output};
-use crate::env::Plan;
+use crate::ops::Context;
+use crate::run::env::Plan;
 use crate::store::Usage;
 
 #[derive(Debug, clap::Subcommand)]
@@ -52,7 +52,7 @@ fn verify(context: &Context, repair: bool, json: bool) -> Outcome {
         context.realiser()?.repair(&damage)?;
         damage = store.verify()?;
     }
-    context.terminal.status(match (found, damage.len()) {
+    context.status(match (found, damage.len()) {
         (0, _) => "the store is whole".to_owned(),
         (_, 0) => format!("repaired {found} paths"),
         (_, left) => format!("{left} paths are damaged; run `cutool store verify --repair`"),
@@ -66,11 +66,7 @@ fn gc(context: &Context, all: bool) -> Outcome {
         store.roots()?.into_iter().try_for_each(|(_, link)| fs_err::remove_file(link))?;
     }
     let collected = context.realiser()?.gc()?;
-    context.terminal.status(format_args!(
-        "removed {} environments and freed {}",
-        collected.envs,
-        output::size(collected.bytes)
-    ));
+    context.status(format_args!("removed {} environments and freed {}", collected.envs, output::size(collected.bytes)));
     Ok(ExitCode::SUCCESS)
 }
 

@@ -7,10 +7,12 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{files, shelf};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::digest::{self, Digest};
-use crate::lock::Lock;
-use crate::package::{Package, Unpack, pinned_tree_key};
+use crate::base::atomic;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::digest;
+use crate::base::digest::{ContentHash, Key};
+use crate::project::lock::Lock;
+use crate::project::package::{Package, Unpack, pinned_tree_key};
 
 /// The folder of the mirror. The cache is at the top.
 pub const ARCHIVES: &str = "archives";
@@ -22,22 +24,22 @@ const MAX_CONTENTS: u64 = 16 << 20;
 pub struct Contents {
     version: u64,
     /// The trees in the cache: the name of each, by its key.
-    pub trees: BTreeMap<Digest, String>,
+    pub trees: BTreeMap<Key, String>,
     /// The archives in the mirror, and how to unpack them.
     pub unpack: Vec<Unpack>,
 }
 
 impl Contents {
-    pub fn new(trees: BTreeMap<Digest, String>, unpack: Vec<Unpack>) -> Self {
+    pub fn new(trees: BTreeMap<Key, String>, unpack: Vec<Unpack>) -> Self {
         Self { version: VERSION, trees, unpack }
     }
 }
 
 /// The hash of each tree that the importing machine knows for itself, by its key in the store.
-pub type Known = BTreeMap<Digest, Digest>;
+pub type Known = BTreeMap<Key, ContentHash>;
 
-/// `from_recipes` is [`Catalog::trees`](crate::catalog::Catalog::trees).
-pub fn known(lock: &Lock, from_recipes: &BTreeMap<Digest, Digest>) -> Known {
+/// `from_recipes` is [`Catalog::trees`](crate::project::catalog::Catalog::trees).
+pub fn known(lock: &Lock, from_recipes: &BTreeMap<Key, ContentHash>) -> Known {
     let archives = lock.environments.iter().flat_map(|env| &env.packages).flat_map(Package::archives);
     let locked = archives.filter_map(|(unpack, archive)| Some((unpack.tree_key(archive), archive.tree?)));
     from_recipes.iter().map(|(key, tree)| (pinned_tree_key(*key, *tree), *tree)).chain(locked).collect()
@@ -46,7 +48,7 @@ pub fn known(lock: &Lock, from_recipes: &BTreeMap<Digest, Digest>) -> Known {
 /// Writes `contents` and the files of `folder` as the bundle `path`, and gives its size.
 pub fn write(path: &Path, contents: &Contents, folder: &Path) -> Result<u64> {
     let path = std::path::absolute(path)?;
-    let mut file = files::draft(path.parent().unwrap_or(&path))?;
+    let mut file = atomic::temporary(path.parent().unwrap_or(&path))?;
     let mut tar = tar::Builder::new(BufWriter::with_capacity(1 << 20, &mut file));
     let json = digest::to_json(contents);
     tar.append_data(&mut files::header(tar::EntryType::Regular, 0o644, json.len() as u64), CONTENTS, &json[..])?;
@@ -63,7 +65,7 @@ pub fn write(path: &Path, contents: &Contents, folder: &Path) -> Result<u64> {
     }
     tar.into_inner()?.into_inner().map_err(io::IntoInnerError::into_error)?;
     let size = file.as_file().metadata()?.len();
-    files::publish(file, &path)?;
+    atomic::publish(file, &path)?;
     Ok(size)
 }
 
@@ -92,7 +94,7 @@ pub fn extract(path: &Path, folder: &Path) -> Result<Contents> {
         let mut entry = entry.map_err(damaged)?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let is_known =
-            |(part, hash): (&str, &str)| parts.iter().any(|known| known == part) && hash.parse::<Digest>().is_ok();
+            |(part, hash): (&str, &str)| parts.iter().any(|known| known == part) && hash.parse::<Key>().is_ok();
         if !entry.header().entry_type().is_file() || !name.rsplit_once('/').is_some_and(is_known) {
             return Err(damaged(format_args!("{name:?} has no place in a bundle")));
         }

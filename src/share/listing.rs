@@ -5,10 +5,11 @@ use std::io::{self, Read};
 
 use serde::{Deserialize, Serialize};
 
-use super::keys::{PublicKey, Voucher};
 use super::pack::Pack;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::digest::{self, Digest};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::digest;
+use crate::base::digest::Key;
+use crate::base::signature::{PublicKey, Voucher};
 use crate::store::{Object, Tree};
 
 /// Before and after compression. It is room for some 300,000 files.
@@ -23,7 +24,7 @@ pub struct Listing {
 }
 
 /// On a shelf.
-pub fn path(key: Digest) -> String {
+pub fn path(key: Key) -> String {
     format!("trees/{key}")
 }
 
@@ -58,7 +59,7 @@ impl Listing {
         self.packs.iter().map(move |pack| (pack, objects.by_ref().take(pack.objects).collect()))
     }
 
-    pub fn is_signed(&self, key: Digest, trusted: &[PublicKey]) -> bool {
+    pub fn is_signed(&self, key: Key, trusted: &[PublicKey]) -> bool {
         let hash = self.tree.hash();
         self.vouchers.iter().any(|voucher| voucher.holds(trusted, key, hash))
     }

@@ -7,12 +7,13 @@ use std::path::Path;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
-use super::files::{self, Hashing};
-use crate::artifact::Artifact;
-use crate::diagnostic::Result;
-use crate::fetch::{self, Input, Job, Place};
-use crate::progress::Progress;
-use crate::settings::Settings;
+use crate::base::artifact::Artifact;
+use crate::base::atomic;
+use crate::base::diagnostic::Result;
+use crate::base::digest::Sha256Writer;
+use crate::base::progress::Progress;
+use crate::base::settings::Settings;
+use crate::net::{self, Input, Job, Place};
 
 #[derive(Debug, Clone, Copy, serde::Serialize)]
 pub struct Mirrored {
@@ -39,8 +40,8 @@ pub fn fill<'a>(
         };
         let mirror = settings.mirror.clone().filter(|mirror| !is_folder(mirror));
         let scratch = tempfile::Builder::new().prefix(".cutool-").tempdir_in(folder)?;
-        fetch::run(&jobs, &Settings { mirror, ..settings.clone() }, scratch.path(), progress)
-            .map_err(fetch::Error::into_diagnostic)?;
+        net::run(&jobs, &Settings { mirror, ..settings.clone() }, scratch.path(), progress)
+            .map_err(net::Error::into_diagnostic)?;
     }
     Ok(Mirrored { added: jobs.len(), present: archives.len() - jobs.len() })
 }
@@ -56,7 +57,7 @@ impl CopyJob<'_> {
     }
 
     fn is_done(&self) -> bool {
-        let mut hashing = Hashing::new(io::sink());
+        let mut hashing = Sha256Writer::new(io::sink());
         let read = std::fs::File::open(self.path()).and_then(|mut file| io::copy(&mut file, &mut hashing));
         read.is_ok() && hashing.finish().1 == self.artifact.sha256
     }
@@ -70,12 +71,12 @@ impl Job for CopyJob<'_> {
     }
 
     fn stage(&self, input: &mut Input<'_>) -> Result<NamedTempFile> {
-        let mut file = files::draft(self.folder)?;
+        let mut file = atomic::temporary(self.folder)?;
         io::copy(&mut io::BufReader::with_capacity(256 << 10, input), &mut file)?;
         Ok(file)
     }
 
     fn publish(&self, file: NamedTempFile) -> Result<()> {
-        Ok(files::publish(file, &self.path())?)
+        Ok(atomic::publish(file, &self.path())?)
     }
 }

@@ -2,13 +2,12 @@
 //!
 //! - A [`mirror`] holds the publishers' archives.
 //! - A team cache holds trees. It is a [`shelf`] on which each tree has a [`listing`], perhaps signed with
-//!   [`keys`], and its files in [`pack`]s. [`push`] writes it and [`pull`] reads it.
+//!   a key, and its files in [`pack`]s. [`push`] writes it and [`pull`] reads it.
 //! - A [`bundle`] is a cache and a mirror in one file.
 //! - [`oci`] writes a container image, and [`sbom`] a bill of materials.
 
 pub mod bundle;
 mod files;
-pub mod keys;
 pub mod listing;
 pub mod mirror;
 pub mod oci;
@@ -21,16 +20,16 @@ pub mod shelf;
 
 use std::collections::BTreeMap;
 
-use crate::artifact::Artifact;
-use crate::digest::Digest;
-use crate::env::Plan;
-use crate::package::Unpack;
+use crate::base::artifact::Artifact;
+use crate::base::digest::{ContentHash, Key};
+use crate::project::package::Unpack;
+use crate::run::env::Plan;
 use crate::store::{Store, Tree};
 
 /// A tree that is worth sharing, since it costs a download or a build.
 #[derive(Debug, Clone)]
 pub struct Wanted<'a> {
-    pub key: Digest,
+    pub key: Key,
     /// What to call it in a message.
     pub name: String,
     /// What it is unpacked from, unless it is built.
@@ -39,7 +38,7 @@ pub struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     /// What the environments of `plans` hold, by key.
-    pub fn results(plans: impl IntoIterator<Item = &'a Plan>) -> BTreeMap<Digest, Self> {
+    pub fn results(plans: impl IntoIterator<Item = &'a Plan>) -> BTreeMap<Key, Self> {
         let of_plan = |plan: &'a Plan| {
             let unpacked = plan.packages.iter().flat_map(|package| &package.unpack).flat_map(Unpack::each);
             let built = plan.builds().map(|(package, build)| Self {
@@ -53,7 +52,7 @@ impl<'a> Wanted<'a> {
     }
 
     /// The sources of the builds whose keys are `chosen`.
-    pub fn sources(plans: &'a [Plan], chosen: impl Fn(Digest) -> bool) -> BTreeMap<Digest, Self> {
+    pub fn sources(plans: &'a [Plan], chosen: impl Fn(Key) -> bool) -> BTreeMap<Key, Self> {
         let builds = plans.iter().flat_map(|plan| plan.builds().map(move |(package, build)| (plan, package, build)));
         let builds = builds.filter(|(plan, package, build)| chosen(plan.build_key(package, build)));
         let archives = builds.flat_map(|(.., build)| &build.source).flat_map(Unpack::each);
@@ -65,7 +64,7 @@ impl<'a> Wanted<'a> {
     }
 
     /// The tree's hash, if the lock gives it.
-    pub fn pinned(&self) -> Option<Digest> {
+    pub fn pinned(&self) -> Option<ContentHash> {
         self.archive?.1.tree
     }
 

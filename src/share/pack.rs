@@ -7,9 +7,10 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::files::{self, Hashing};
-use crate::diagnostic::Result;
-use crate::digest::Digest;
+use super::files;
+use crate::base::diagnostic::Result;
+use crate::base::digest::Sha256;
+use crate::base::digest::Sha256Writer;
 use crate::store::{AddError, Object, Staging, Store};
 
 /// zstd's level. Higher ones save a few percent, and take several times as long to write.
@@ -21,7 +22,7 @@ const CAPACITY: u64 = 64 << 20;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pack {
-    pub sha256: Digest,
+    pub sha256: Sha256,
     pub size: u64,
     /// How many of the tree's objects it holds, after those of the packs before it.
     pub objects: usize,
@@ -46,7 +47,7 @@ pub fn divide(objects: &[Object]) -> Vec<&[Object]> {
 }
 
 pub fn write(store: &Store, objects: &[Object], level: i32, out: impl Write) -> Result<Pack> {
-    let mut encoder = zstd::Encoder::new(Hashing::new(out), level)?;
+    let mut encoder = zstd::Encoder::new(Sha256Writer::new(out), level)?;
     encoder.window_log(WINDOW_LOG)?;
     encoder.long_distance_matching(true)?;
     // With the size known, the reader of a small pack needs only a small window.
@@ -75,11 +76,12 @@ pub fn read(input: impl Read, objects: &[Object], staging: &mut Staging<'_>) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::digest::ContentHash;
 
     #[test]
     fn only_a_single_object_can_overfill_a_pack() {
         let objects = [1, 63, 1, 200, 0, 30, 30, 30].map(|megabytes: u64| Object {
-            hash: Digest::of(b""),
+            hash: ContentHash::of(b""),
             size: megabytes << 20,
             executable: false,
         });

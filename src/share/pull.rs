@@ -7,17 +7,17 @@ use rayon::prelude::*;
 use super::listing::Listing;
 use super::pack;
 use super::shelf::Shelf;
-use crate::artifact::Artifact;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::digest::Digest;
-use crate::fetch::{self, Input, Job, Place};
-use crate::progress::{Event, Progress};
-use crate::settings::Settings;
+use crate::base::artifact::Artifact;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::digest::{ContentHash, Key};
+use crate::base::progress::{Event, Progress};
+use crate::base::settings::Settings;
+use crate::net::{self, Input, Job, Place};
 use crate::store::{AddError, Object, Staging, Writer};
 
 /// A listing, and what it claims to be.
 pub struct Offer<'a> {
-    pub key: Digest,
+    pub key: Key,
     pub name: &'a str,
     pub listing: Listing,
 }
@@ -32,7 +32,7 @@ pub enum Verdict {
 }
 
 impl Offer<'_> {
-    pub fn judge(&self, pinned: Option<Digest>, settings: &Settings) -> Verdict {
+    pub fn judge(&self, pinned: Option<ContentHash>, settings: &Settings) -> Verdict {
         match pinned {
             Some(hash) if hash == self.listing.tree.hash() => Verdict::Believed,
             Some(_) => Verdict::Wrong,
@@ -49,7 +49,7 @@ pub fn run(
     believed: &[Offer<'_>],
     settings: &Settings,
     progress: &dyn Progress,
-) -> Result<BTreeSet<Digest>> {
+) -> Result<BTreeSet<Key>> {
     let (mut jobs, mut queued) = (Vec::new(), HashSet::new());
     for offer in believed {
         for (index, (pack, objects)) in offer.listing.contents().enumerate() {
@@ -64,7 +64,7 @@ pub fn run(
         }
     }
     if !jobs.is_empty() {
-        fetch::run(&jobs, settings, store.scratch()?.path(), progress).map_err(fetch::Error::into_diagnostic)?;
+        net::run(&jobs, settings, store.scratch()?.path(), progress).map_err(net::Error::into_diagnostic)?;
     }
     let is_whole = |offer: &&Offer<'_>| offer.listing.tree.objects().all(|object| store.holds(object));
     let publish =

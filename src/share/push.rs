@@ -8,14 +8,14 @@ use std::iter::Sum;
 
 use rayon::prelude::*;
 
-use super::keys::SecretKey;
 use super::listing::{self, Listing};
 use super::pack::{self, Pack};
 use super::shelf::Shelf;
 use super::{Wanted, files};
-use crate::diagnostic::Result;
-use crate::digest::Digest;
-use crate::settings::Settings;
+use crate::base::diagnostic::Result;
+use crate::base::digest::Key;
+use crate::base::settings::Settings;
+use crate::base::signature::SecretKey;
 use crate::store::{Area, Object, Writer};
 
 /// Each holds a compressor and a part of an upload.
@@ -54,7 +54,7 @@ impl Sum for Pushed {
 impl Push<'_> {
     /// All of `trees` must be in the store.
     pub fn run(&self, trees: &[&Wanted<'_>]) -> Result<Pushed> {
-        let keys: Vec<Digest> = trees.iter().map(|tree| tree.key).collect();
+        let keys: Vec<Key> = trees.iter().map(|tree| tree.key).collect();
         let listings = self.shelf.listings(&keys, self.settings)?;
         let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).build().map_err(std::io::Error::other)?;

@@ -13,8 +13,8 @@ use object_store::{ObjectStoreExt, RetryConfig, StaticCredentialProvider};
 use tokio::runtime::Runtime;
 use url::Url;
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::settings::variable;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::variable;
 
 /// A larger file is sent in parts of this size.
 const PART: u64 = 16 << 20;
@@ -65,7 +65,7 @@ impl Bucket {
             })?;
             builder = builder.with_allow_http(url.scheme() == "http").with_endpoint(url);
         }
-        crate::fetch::choose_tls();
+        crate::net::choose_tls();
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         Ok(Self { client: builder.build().map_err(failed)?, prefix: prefix.into(), has_keys, runtime })
     }

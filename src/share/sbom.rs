@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 use url::form_urlencoded::byte_serialize;
 
-use crate::artifact::{Artifact, Location};
-use crate::lock::Environment;
-use crate::package::Package;
+use crate::base::artifact::{Artifact, Location};
+use crate::base::conda_file::CondaFile;
+use crate::project::lock::Environment;
+use crate::project::package::Package;
 
 const ROOT: &str = "project";
 
@@ -93,11 +94,10 @@ fn identify<'a>(file: &'a str, location: &Location) -> Option<(&'a str, String)>
     let quote = |text: &str| byte_serialize(text.as_bytes()).collect::<String>();
     match location {
         Location::Conda(folder) => {
-            let (stem, kind) = ["conda", "tar.bz2"].iter().find_map(|kind| Some((file.strip_suffix(kind)?, kind)))?;
-            let mut parts = stem.strip_suffix('.')?.rsplitn(3, '-');
-            let (build, version, name) = (quote(parts.next()?), parts.next()?, quote(parts.next()?));
+            let CondaFile { name, version, build, format } = CondaFile::parse(file)?;
+            let (name, build) = (quote(name), quote(build));
             let (channel, subdir) = (quote(folder.split().0), quote(folder.split().1));
-            let qualifiers = format!("build={build}&channel={channel}&subdir={subdir}&type={kind}");
+            let qualifiers = format!("build={build}&channel={channel}&subdir={subdir}&type={format}");
             Some((version, format!("pkg:conda/{name}@{}?{qualifiers}", quote(version))))
         }
         Location::Wheel(project) => {

@@ -3,13 +3,13 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::files;
 use super::listing::{self, Listing};
 use super::s3::Bucket;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::digest::Digest;
-use crate::fetch::{Place, documents};
-use crate::settings::Settings;
+use crate::base::atomic;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::digest::Key;
+use crate::base::settings::Settings;
+use crate::net::{Place, documents};
 
 /// The format version. A later format gets a folder of its own, so that both can be served.
 pub const FORMAT: &str = "v1";
@@ -45,7 +45,7 @@ impl Shelf {
     }
 
     /// For each key its listing, or `None` if the shelf has none.
-    pub fn listings(&self, keys: &[Digest], settings: &Settings) -> Result<Vec<Result<Option<Listing>>>> {
+    pub fn listings(&self, keys: &[Key], settings: &Settings) -> Result<Vec<Result<Option<Listing>>>> {
         let places: Vec<Place> = keys.iter().map(|key| self.place(&listing::path(*key))).collect::<Result<_>>()?;
         let answers = documents::read(&places, listing::MAX_SIZE, settings)?;
         let decode = |(answer, place): (Result<Option<Vec<u8>>>, &Place)| {
@@ -75,7 +75,7 @@ impl Shelf {
     /// A reader sees the old file or the new one, and never a part.
     pub fn put(&self, name: &str, content: impl Read) -> Result<()> {
         match self {
-            Self::Plain(base) => Ok(files::write(&file(base, name)?, content)?),
+            Self::Plain(base) => Ok(atomic::write(&file(base, name)?, content)?),
             Self::Bucket(bucket) => bucket.put(&versioned(name), content),
         }
     }

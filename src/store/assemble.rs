@@ -9,15 +9,22 @@ use serde::{Deserialize, Serialize};
 
 use super::staging::{freeze, write_new};
 use super::{Entry, Object, Store, Tree, lease, read_sealed, seal, set_mode};
-use crate::archive::Placeholder;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::digest::Digest;
-use crate::name::RelPath;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::digest::Key;
+use crate::base::name::RelPath;
+use crate::store::archive::Placeholder;
 
 /// The store's own folder in each environment.
 pub(super) const PRIVATE: &str = ".cutool";
 pub(super) const LEASE: &str = ".cutool/lease";
 const RECORD: &str = ".cutool/assembly";
+
+const USES: &str = ".cutool/uses";
+
+/// The names of the other store folders that `folder` needs beside it.
+pub fn linked_folders(folder: &Path) -> Vec<String> {
+    std::fs::read_to_string(folder.join(USES)).unwrap_or_default().lines().map(str::to_owned).collect()
+}
 
 /// A tree and its place in an environment.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -27,7 +34,7 @@ pub struct Layer {
     /// What it is a part of.
     pub group: String,
     pub into: Option<RelPath>,
-    pub tree: Digest,
+    pub tree: Key,
 }
 
 impl Layer {

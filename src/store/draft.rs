@@ -11,8 +11,8 @@ use rustix::fs::AtFlags;
 
 use super::assemble::{LEASE, PRIVATE, folders};
 use super::{Area, Assembly, Entry, Layer, Scratch, Store, Tree, Writer, object_name, set_mode};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::digest::Digest;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::digest::Key;
 
 #[derive(Debug)]
 pub struct Draft<'a> {
@@ -43,7 +43,7 @@ impl<'a> Draft<'a> {
     /// Links the plain files of the layers that are made of `tree`, which must be whole in the store.
     ///
     /// Symlinks wait until the layers are known not to clash, so that nothing is written through one.
-    pub fn link(&self, key: Digest, tree: &Tree) {
+    pub fn link(&self, key: Key, tree: &Tree) {
         for (layer, begun) in self.assembly.layers.iter().zip(&self.begun) {
             if layer.tree == key
                 && !begun.swap(true, Relaxed)

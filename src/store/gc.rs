@@ -10,13 +10,13 @@ use rayon::prelude::*;
 
 use super::lease::Access;
 use super::{Area, Store, file_name, remove, set_mode};
-use crate::digest::Digest;
+use crate::base::digest::Key;
 
 /// What must stay, besides the environments that shells are running in.
 #[derive(Debug, Default)]
 pub struct Wanted {
     pub envs: HashSet<String>,
-    pub trees: HashSet<Digest>,
+    pub trees: HashSet<Key>,
 }
 
 #[derive(Debug, Clone, Copy, Default, serde::Serialize)]

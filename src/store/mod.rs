@@ -4,9 +4,11 @@
 //! File locks only keep `gc` away from what is in use; nothing else depends on them.
 //! `docs/formats.md` describes the folders.
 
+pub mod archive;
 mod assemble;
 mod draft;
 mod gc;
+pub mod ingest;
 mod lease;
 mod staging;
 mod tree;
@@ -18,15 +20,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-pub use assemble::{Assembly, Layer, Merged, Placed};
+pub use assemble::{Assembly, Layer, Merged, Placed, linked_folders};
 pub use draft::Draft;
 pub use gc::{Collected, Usage, Wanted};
 pub use lease::{Lease, Writer};
-pub use staging::{AddError, Staging, reserve};
+pub use staging::{AddError, Staging};
 pub use tree::{Entry, Object, Tree, TreeError};
 pub use verify::Damage;
 
-use crate::digest::Digest;
+use crate::base::digest::{ContentHash, Key};
 
 /// The format version. A later format gets a folder of its own.
 const FORMAT: &str = "v1";
@@ -105,7 +107,7 @@ impl Store {
             .into()
     }
 
-    fn tree_path(&self, key: Digest) -> PathBuf {
+    fn tree_path(&self, key: Key) -> PathBuf {
         self.area(Area::Trees).join(key.to_string())
     }
 
@@ -114,12 +116,12 @@ impl Store {
     }
 
     /// A tree's listing, unless it is absent or damaged. Its objects are not looked at.
-    pub fn tree(&self, key: Digest) -> Option<Tree> {
+    pub fn tree(&self, key: Key) -> Option<Tree> {
         read_sealed(&self.tree_path(key))
     }
 
     /// A tree, if each of its objects is there and shows no sign of a change.
-    pub fn whole_tree(&self, key: Digest) -> Option<Tree> {
+    pub fn whole_tree(&self, key: Key) -> Option<Tree> {
         self.tree(key).filter(|tree| tree.objects().all(|object| self.holds(object)))
     }
 
@@ -131,17 +133,17 @@ impl Store {
         })
     }
 
-    pub fn cached<T: serde::de::DeserializeOwned>(&self, key: Digest) -> Option<T> {
+    pub fn cached<T: serde::de::DeserializeOwned>(&self, key: Key) -> Option<T> {
         read_sealed(&self.area(Area::Cache).join(key.to_string()))
     }
 
-    pub fn cache(&self, key: Digest, value: &impl serde::Serialize) -> io::Result<()> {
+    pub fn cache(&self, key: Key, value: &impl serde::Serialize) -> io::Result<()> {
         self.write_sealed(&self.area(Area::Cache).join(key.to_string()), value)
     }
 
     /// Makes a project known to `gc`.
     pub fn add_root(&self, project: &Path) -> io::Result<()> {
-        let root = self.area(Area::Roots).join(Digest::of(project.as_os_str().as_bytes()).short());
+        let root = self.area(Area::Roots).join(ContentHash::of(project.as_os_str().as_bytes()).short());
         let link = || std::os::unix::fs::symlink(project, &root);
         match link().or_else(|error| {
             if error.kind() == io::ErrorKind::NotFound {
@@ -219,14 +221,14 @@ fn object_name(object: &Object) -> String {
 
 /// JSON behind a line that holds its hash, so that a torn or edited record reads as absent.
 fn seal(value: &impl serde::Serialize) -> Vec<u8> {
-    let json = crate::digest::to_json(value);
-    [format!("{}\n", Digest::of(&json)).into_bytes(), json].concat()
+    let json = crate::base::digest::to_json(value);
+    [format!("{}\n", ContentHash::of(&json)).into_bytes(), json].concat()
 }
 
 fn read_sealed<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
     let text = std::fs::read_to_string(path).ok()?;
     let (hash, json) = text.split_once('\n')?;
-    (hash.parse().ok() == Some(Digest::of(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
+    (hash.parse().ok() == Some(ContentHash::of(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
 }
 
 fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {

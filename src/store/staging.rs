@@ -9,7 +9,8 @@ use std::time::{Duration, SystemTime};
 use fs_err::File;
 
 use super::{MTIME, Object, Scratch, Store, Tree};
-use crate::digest::Digest;
+use crate::base::atomic::reserve;
+use crate::base::digest::{ContentHash, Key};
 
 /// A file up to this size is hashed before it is written, so that a duplicate is never written.
 const CHUNK: usize = 256 << 10;
@@ -49,7 +50,7 @@ impl<'a> Staging<'a> {
     }
 
     pub fn add_bytes(&mut self, content: &[u8], executable: bool) -> io::Result<Object> {
-        let object = Object { hash: Digest::of(content), size: content.len() as u64, executable };
+        let object = Object { hash: ContentHash::of(content), size: content.len() as u64, executable };
         if self.is_new(&object) {
             let path = self.next_path();
             write_new(&path, content, executable)?;
@@ -94,20 +95,13 @@ impl<'a> Staging<'a> {
     }
 
     /// Objects go first, so that a listed tree always has its files.
-    pub fn publish<'t>(self, trees: impl IntoIterator<Item = (Digest, &'t Tree)>) -> io::Result<()> {
+    pub fn publish<'t>(self, trees: impl IntoIterator<Item = (Key, &'t Tree)>) -> io::Result<()> {
         // Another archive may have brought the same file since, and an environment may be linked to that one.
         for (object, path) in self.files.iter().filter(|(object, _)| !self.store.holds(object)) {
             fs_err::rename(path, self.store.object_path(object))?;
         }
         trees.into_iter().try_for_each(|(key, tree)| self.store.write_sealed(&self.store.tree_path(key), tree))
     }
-}
-
-/// Allocating a large file at once saves a third of the time to write it. A size is only a claim until the bytes
-/// arrive, so there is a limit.
-pub fn reserve(file: &std::fs::File, size: u64) {
-    // Where this fails, the writes either work without it or report the cause.
-    let _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::empty(), 0, size.min(1 << 30));
 }
 
 pub(super) fn write_new(path: &Path, content: &[u8], executable: bool) -> io::Result<()> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, btree_map};
 
 use serde::{Deserialize, Serialize};
 
-use crate::archive::Placeholder;
-use crate::digest::Digest;
-use crate::name::RelPath;
+use crate::base::digest::ContentHash;
+use crate::base::name::RelPath;
+use crate::store::archive::Placeholder;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TreeError {
@@ -21,7 +21,7 @@ pub enum TreeError {
 /// One stored file. Hard links share their mode, so the executable bit is part of its identity.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Object {
-    pub hash: Digest,
+    pub hash: ContentHash,
     pub size: u64,
     #[serde(rename = "x", default, skip_serializing_if = "std::ops::Not::not")]
     pub executable: bool,
@@ -72,8 +72,8 @@ impl Tree {
         self.0.values().filter_map(Entry::object)
     }
 
-    pub fn hash(&self) -> Digest {
-        Digest::of_value(self)
+    pub fn hash(&self) -> ContentHash {
+        ContentHash::of(&crate::base::digest::to_json(self))
     }
 
     /// Refuses a tree that could not be written out without leaving its folder.

@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::assemble::{self, PRIVATE};
 use super::lease::Access;
 use super::{Area, Assembly, Entry, Merged, Object, Placed, Store, Tree, Writer, file_name, list, remove, set_mode};
-use crate::diagnostic::Result;
-use crate::digest::Digest;
+use crate::base::diagnostic::Result;
+use crate::base::digest::ContentHash;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Damage {
@@ -45,9 +45,9 @@ pub(super) fn is_copy_of(path: &Path, object: &Object) -> bool {
     has_content(path, object.hash, object.executable)
 }
 
-fn has_content(path: &Path, hash: Digest, executable: bool) -> bool {
+fn has_content(path: &Path, hash: ContentHash, executable: bool) -> bool {
     path.symlink_metadata().is_ok_and(|file| file.is_file() && (file.mode() & 0o100 != 0) == executable)
-        && std::fs::File::open(path).and_then(Digest::of_reader).is_ok_and(|actual| actual == hash)
+        && std::fs::File::open(path).and_then(ContentHash::of_reader).is_ok_and(|actual| actual == hash)
 }
 
 fn boot() -> String {
@@ -135,7 +135,7 @@ impl Store {
         let right = match placed.entry {
             Entry::Symlink(target) => path.read_link().is_ok_and(|actual| actual == Path::new(target)),
             Entry::Template(object, placeholder) => (self.fill(object, placeholder, placed.layer, root))
-                .is_ok_and(|content| has_content(path, Digest::of(&content), object.executable)),
+                .is_ok_and(|content| has_content(path, ContentHash::of(&content), object.executable)),
             Entry::File(object) => {
                 let stored = self.object_path(object);
                 let linked = stored.metadata().is_ok_and(|stored| stored.ino() == metadata.ino());

@@ -2,14 +2,14 @@
 
 use std::io::Cursor;
 
-use cutool::catalog::{Catalog, Files};
-use cutool::diagnostic::Source;
-use cutool::ingest::Ingest;
-use cutool::layout::Layout;
-use cutool::lock::Lock;
-use cutool::manifest::Manifest;
-use cutool::resolve::{Unlock, resolve};
+use cutool::base::diagnostic::Source;
+use cutool::base::layout::Layout;
+use cutool::project::catalog::{Catalog, Files};
+use cutool::project::lock::Lock;
+use cutool::project::manifest::Manifest;
+use cutool::project::resolve::{Unlock, resolve};
 use cutool::store::Store;
+use cutool::store::ingest::Ingest;
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -56,7 +56,7 @@ fn lock(manifest: &str, recipes: impl IntoIterator<Item = String>) -> Option<Loc
     let file = |(index, text)| (format!("recipes/{index}.toml"), Source::new("recipe", text));
     let catalog = Catalog::load(&recipes.into_iter().enumerate().map(file).collect::<Files>()).unwrap();
     let manifest = Manifest::parse(&Source::new("cutool.toml", format!("[tools]\n{NO_DEFAULTS}{manifest}"))).unwrap();
-    resolve(&manifest, &catalog, &Lock::default(), Unlock::Nothing, &cutool::conda::NoChannels).ok()
+    resolve(&manifest, &catalog, &Lock::default(), Unlock::Nothing, &cutool::project::conda::NoChannels).ok()
 }
 
 proptest! {
@@ -121,7 +121,7 @@ proptest! {
             };
             let mut staging = writer.stage().unwrap();
             let mut ingest = Ingest::new(&mut staging, [&rules]);
-            cutool::archive::read("x.tar", Cursor::new(entries.iter().fold(members(), add).pack("x.tar").bytes), &mut ingest).ok()?;
+            cutool::store::archive::read("x.tar", Cursor::new(entries.iter().fold(members(), add).pack("x.tar").bytes), &mut ingest).ok()?;
             ingest.finish().ok()
         };
         prop_assert_eq!(tree(&entries), tree(&shuffled));

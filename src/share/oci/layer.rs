@@ -6,8 +6,8 @@ use std::path::Path;
 
 use tar::EntryType;
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::sandbox::ENV;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::run::sandbox::ENV;
 use crate::share::files;
 use crate::store::{Entry, Object, Placed, Store};
 

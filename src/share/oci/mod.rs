@@ -14,10 +14,13 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 pub use system::glibc_package;
 
-use super::files::{self, Hashing};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::digest::{self, Digest};
-use crate::sandbox::ENV;
+use super::files;
+use crate::base::atomic;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::digest;
+use crate::base::digest::Sha256;
+use crate::base::digest::Sha256Writer;
+use crate::run::sandbox::ENV;
 use crate::store::{Assembly, Store, Tree};
 
 const MARKER: &str = "oci-layout";
@@ -39,7 +42,7 @@ pub struct Image<'a> {
 /// The index of the layout in `folder`, or a new one. Refuses a folder that holds anything else.
 pub fn read_index(folder: &Path) -> Result<Value> {
     let is_used = folder.exists()
-        && fs_err::read_dir(folder)?.any(|entry| !entry.is_ok_and(|entry| files::is_draft(&entry.file_name())));
+        && fs_err::read_dir(folder)?.any(|entry| !entry.is_ok_and(|entry| atomic::is_temporary(&entry.file_name())));
     let refusal = || {
         Diagnostic::new(format!("{} holds files, and is not an OCI layout", folder.display()))
             .hint("name a new or an empty folder")
@@ -68,7 +71,7 @@ impl Image<'_> {
             layers.push(Layer { name: &group[0].group, entries: entries.collect() });
         }
 
-        files::write(&folder.join(MARKER), &br#"{"imageLayoutVersion":"1.0.0"}"#[..])?;
+        atomic::write(&folder.join(MARKER), &br#"{"imageLayoutVersion":"1.0.0"}"#[..])?;
         let write_layer = |layer: &Layer<'_>| {
             blob(folder, "application/vnd.oci.image.layer.v1.tar", |out| layer.write(self.store, out))
         };
@@ -81,7 +84,7 @@ impl Image<'_> {
         manifest["annotations"] = json!({ TAG: tag });
         let others = index["manifests"].as_array().into_iter().flatten().filter(|old| old["annotations"][TAG] != tag);
         index["manifests"] = others.cloned().chain([manifest]).collect();
-        files::write(&folder.join(INDEX), digest::to_json(&index).as_slice())?;
+        atomic::write(&folder.join(INDEX), digest::to_json(&index).as_slice())?;
         Ok(digest)
     }
 
@@ -114,10 +117,10 @@ impl Image<'_> {
 /// Stores what `fill` writes, and gives its descriptor.
 fn blob(folder: &Path, media_type: &str, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<Value> {
     let folder = folder.join("blobs/sha256");
-    let mut out = BufWriter::with_capacity(1 << 20, Hashing::new(files::draft(&folder)?));
+    let mut out = BufWriter::with_capacity(1 << 20, Sha256Writer::new(atomic::temporary(&folder)?));
     fill(&mut out)?;
-    let (file, hash, size): (_, Digest, _) = out.into_inner().map_err(io::IntoInnerError::into_error)?.finish();
-    files::publish(file, &folder.join(hash.to_string()))?;
+    let (file, hash, size): (_, Sha256, _) = out.into_inner().map_err(io::IntoInnerError::into_error)?.finish();
+    atomic::publish(file, &folder.join(hash.to_string()))?;
     Ok(json!({ "mediaType": media_type, "digest": format!("sha256:{hash}"), "size": size }))
 }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::layer::{Content, Layer};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::lock::Environment;
-use crate::package::{Package, Unpack};
-use crate::sandbox::{ENV, Symlink};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::project::lock::Environment;
+use crate::project::package::{Package, Unpack};
+use crate::run::sandbox::{ENV, Symlink};
 use crate::store::Merged;
 
 pub const WORK: &str = "/work";

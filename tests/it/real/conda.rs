@@ -5,7 +5,7 @@
 use std::process::Command;
 
 use super::{manifest, project, real_tests};
-use crate::conda::Channel;
+use crate::project::conda::Channel;
 use crate::support::{Run, World};
 
 real_tests! {

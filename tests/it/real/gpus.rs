@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cutool::catalog::{Catalog, Files};
+use cutool::project::catalog::{Catalog, Files};
 use regex::Regex;
 
 use super::{cuda_with, manifest, project, real_tests};

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::process::Stdio;
 
 use super::real_tests;
-use crate::shell::{HOSTILE, with_hostile_value};
+use crate::enter::shell::{HOSTILE, with_hostile_value};
 use crate::support::{CUTOOL, Run, World};
 
 real_tests! {

@@ -127,7 +127,7 @@ fn one_projects_false_hash_does_not_poison_anothers_tools() {
     let (cache, honest) = (forged_cache(&world), world.read(".cutool/recipes/trees.toml"));
     let listing = only_file(&cache.join("v1/trees"));
     let forged = Listing::decode(&fs::read(&listing).unwrap()).unwrap();
-    let key = cutool::package::pinned_tree_key(honest[..64].parse().unwrap(), forged.tree.hash());
+    let key = cutool::project::package::pinned_tree_key(honest[..64].parse().unwrap(), forged.tree.hash());
     fs::rename(&listing, listing.with_file_name(key.to_string())).unwrap();
     new_store(&world, "second");
     world.write(".cutool/recipes/trees.toml", format!("{} = \"{}\"", &honest[..64], forged.tree.hash()));

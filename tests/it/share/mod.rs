@@ -3,7 +3,6 @@
 mod bundle;
 mod cache;
 mod mirror;
-mod oci;
 mod sbom;
 
 use std::fs;
@@ -59,8 +58,10 @@ fn forged_cache(world: &World) -> PathBuf {
     forger.publish("hello", "1.0", &evil.pack("hello-1.0.tar.gz")).ask_for("hello = \"1\"");
     let (cache, key) = (world.outside("forged"), world.outside("key"));
     forger.ok(&format!("cache push {} --key {}", cache.display(), key.display()));
-    let lock =
-        cutool::lock::Lock::parse(&cutool::diagnostic::Source::read(&world.path("cutool.lock")).unwrap()).unwrap();
+    let lock = cutool::project::lock::Lock::parse(
+        &cutool::base::diagnostic::Source::read(&world.path("cutool.lock")).unwrap(),
+    )
+    .unwrap();
     let (unpack, archive) = lock.environments[0].package("hello").unwrap().archives().next().unwrap();
     let real = unpack.tree_key(archive).to_string();
     fs::rename(only_file(&cache.join("v1/trees")), cache.join("v1/trees").join(real)).unwrap();

@@ -1,0 +1,140 @@
+//! The rules that say which files of an archive are kept, and where.
+
+use std::borrow::Cow;
+
+use bstr::ByteVec;
+use globset::{GlobBuilder, GlobSet};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::base::artifact::Artifact;
+use crate::base::digest::Key;
+use crate::base::name::{self, RelPath};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Glob(#[from] globset::Error),
+    #[error(transparent)]
+    Regex(#[from] regex::Error),
+    #[error(transparent)]
+    Name(#[from] name::Error),
+}
+
+/// Applied in the order of the fields. Globs see a path after it has been moved.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Layout {
+    /// Pairs of a regular expression and its replacement. Each is applied in turn.
+    #[serde(rename = "move", skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<(String, String)>,
+    /// With none, everything is kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drop: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edit: Vec<Edit>,
+    /// Files in which the prefix that a conda package was built in becomes the folder that it lands in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub relocate: Vec<String>,
+    /// Pairs as in `moves`, which give a file a second name in its folder unless that name is taken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alias: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Edit {
+    pub files: String,
+    pub find: String,
+    /// May hold `$1` and `\xNN`.
+    pub replace: String,
+}
+
+impl Layout {
+    /// Names what these rules make of an archive. Its file name counts, since that picks the format.
+    pub fn key_for(&self, archive: &Artifact) -> Key {
+        Key::of_encoded(&crate::base::digest::to_json(&(archive.sha256, &archive.file, self)))
+    }
+
+    pub fn compile(&self) -> Result<Rules, Error> {
+        let pairs = |pairs: &[(String, String)]| -> Result<_, Error> {
+            pairs.iter().map(|(find, replace)| Ok((Regex::new(find)?, replace.clone()))).collect()
+        };
+        let edits = self.edit.iter().map(|edit| {
+            Ok((globs([&edit.files])?, regex::bytes::Regex::new(&edit.find)?, Vec::unescape_bytes(&edit.replace)))
+        });
+        Ok(Rules {
+            moves: pairs(&self.moves)?,
+            keep: globs(&self.keep)?,
+            drop: globs(&self.drop)?,
+            edits: edits.collect::<Result<_, Error>>()?,
+            relocate: globs(&self.relocate)?,
+            aliases: pairs(&self.alias)?,
+        })
+    }
+}
+
+/// `*` stays within a folder and `**` crosses folders.
+pub fn globs(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSet::builder();
+    for pattern in patterns {
+        set.add(GlobBuilder::new(pattern.as_ref()).literal_separator(true).build()?);
+    }
+    set.build()
+}
+
+/// A [`Layout`] that is ready to apply.
+#[derive(Debug)]
+pub struct Rules {
+    moves: Vec<(Regex, String)>,
+    keep: GlobSet,
+    drop: GlobSet,
+    edits: Vec<(GlobSet, regex::bytes::Regex, Vec<u8>)>,
+    relocate: GlobSet,
+    aliases: Vec<(Regex, String)>,
+}
+
+impl Rules {
+    /// Where an entry goes, if it is kept.
+    pub fn place(&self, path: &RelPath) -> Result<Option<RelPath>, Error> {
+        let mut moved = Cow::Borrowed(path.as_str());
+        for (find, replace) in &self.moves {
+            if let Cow::Owned(changed) = find.replace(&moved, replace) {
+                moved = changed.into();
+            }
+        }
+        let kept = (self.keep.is_empty() || self.keep.is_match(&*moved)) && !self.drop.is_match(&*moved);
+        Ok((kept && !moved.is_empty()).then(|| moved.parse()).transpose()?)
+    }
+
+    pub fn edits(&self, path: &RelPath) -> bool {
+        self.edits.iter().any(|(files, ..)| files.is_match(path))
+    }
+
+    pub fn edit(&self, path: &RelPath, content: &[u8]) -> Vec<u8> {
+        let edits = self.edits.iter().filter(|(files, ..)| files.is_match(path));
+        edits.fold(content.to_vec(), |content, (_, find, replace)| {
+            find.replace_all(&content, replace.as_slice()).into_owned()
+        })
+    }
+
+    pub fn relocates_any(&self) -> bool {
+        !self.relocate.is_empty()
+    }
+
+    pub fn relocates(&self, path: &RelPath) -> bool {
+        self.relocate.is_match(path)
+    }
+
+    /// The further names of `path`. Only the last part of each counts.
+    pub fn aliases(&self, path: &RelPath) -> Result<Vec<RelPath>, Error> {
+        let matching = self.aliases.iter().filter(|(find, _)| find.is_match(path.as_str()));
+        let alias = |(find, replace): &(Regex, String)| {
+            let renamed: RelPath = find.replace(path.as_str(), replace).parse()?;
+            Ok(format!("./{}/{}", path.split().0, renamed.split().1).parse()?)
+        };
+        matching.map(alias).collect()
+    }
+}

@@ -1,0 +1,63 @@
+//! What belongs to the user and the machine, and never to a project: the store, mirrors and credentials.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::base::diagnostic::{Diagnostic, Result, Source};
+use crate::base::signature::PublicKey;
+use crate::base::variable;
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    /// A folder or URL that holds each archive under its SHA-256. When set, no upstream is asked.
+    pub mirror: Option<String>,
+    /// The team cache: a folder, or an HTTP or S3 URL. It is asked before the mirror and upstream.
+    pub cache: Option<String>,
+    /// Whose word is taken for a tree that no lock gives a hash for.
+    pub trusted_keys: Vec<PublicKey>,
+    /// The file that holds the key to sign with.
+    pub signing_key: Option<PathBuf>,
+    /// Channel name to URL.
+    pub conda_channels: BTreeMap<String, String>,
+    pub wheel_index: Option<String>,
+    pub debian_mirror: Option<String>,
+    /// The start of a vendor's URL, to what replaces it.
+    pub rewrite: BTreeMap<String, String>,
+    /// Host, or host and port, to bearer token.
+    pub tokens: BTreeMap<String, String>,
+    /// Seconds of silence after which a connection counts as stalled.
+    pub timeout: Option<u64>,
+    /// Folders outside a project that its `source.path` may name.
+    pub source_folders: Vec<PathBuf>,
+    /// Consent to source builds on a machine that cannot confine them.
+    pub unconfined_builds: bool,
+    /// Folders are still read.
+    #[serde(skip)]
+    pub offline: bool,
+}
+
+impl Settings {
+    pub fn path() -> Option<PathBuf> {
+        Some(dirs::config_dir()?.join("cutool/config.toml"))
+    }
+
+    pub fn load() -> Result<Self> {
+        let mut settings = match Self::path().filter(|path| path.exists()) {
+            // The usual report would print the faulty line, which may hold a token.
+            Some(path) => toml::from_str(&Source::read(&path)?.text).map_err(|error: toml::de::Error| {
+                Diagnostic::new(format!("cannot read {}: {}", path.display(), error.message()))
+            })?,
+            None => Self::default(),
+        };
+        settings.mirror = variable("CUTOOL_MIRROR").or(settings.mirror);
+        settings.cache = variable("CUTOOL_CACHE").or(settings.cache);
+        for key in variable("CUTOOL_TRUSTED_KEYS").unwrap_or_default().replace(',', " ").split_whitespace() {
+            let key = key.parse().map_err(|error| Diagnostic::caused_by(&error).context("in CUTOOL_TRUSTED_KEYS"))?;
+            settings.trusted_keys.push(key);
+        }
+        Ok(settings)
+    }
+}

@@ -1,0 +1,111 @@
+//! GPU code, as found in a file or as planned for a build.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::drivers;
+use crate::base::gpu::{Arch, Vendor};
+use crate::base::version::Version;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Code {
+    /// Every image of every module.
+    #[serde(flatten)]
+    pub all: Images,
+    /// The CUDA major version whose driver the code needs, where that can be told.
+    pub cuda_major: Option<u64>,
+    /// Whether any NVIDIA image is compressed with zstd, which older drivers cannot read.
+    pub zstd: bool,
+    pub modules: Vec<Module>,
+    /// Archive members and sections that may hold more code, in a format that cutool does not read.
+    pub unread: usize,
+}
+
+/// Fat binaries or offload bundles that hold the same kinds of image.
+///
+/// There is usually one for each source file. The driver loads each alone, and picks one of its images.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Module {
+    pub count: usize,
+    pub role: Role,
+    #[serde(flatten)]
+    pub images: Images,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// Must fit the GPU if the program uses it.
+    Kernels,
+    /// Holds nothing to load, like the one that nvcc adds whenever it links.
+    Empty,
+    /// The input or output of a device link, whose kernels another module accounts for.
+    Duplicate,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Images {
+    pub machine_code: BTreeSet<Arch>,
+    pub ptx: BTreeSet<Ptx>,
+    /// Intermediate code that a device link turns into machine code.
+    pub lto: BTreeSet<Arch>,
+    /// AMD targets that stand for several GPUs, such as `gfx11-generic`.
+    pub generic: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Ptx {
+    pub arch: Arch,
+    pub isa: Version,
+    /// The first CUDA release that emits this ISA version.
+    pub cuda: Option<Version>,
+}
+
+impl Ptx {
+    pub(super) fn new(arch: Arch, isa: Version) -> Self {
+        Self { arch, cuda: drivers::release_of_ptx(&isa).map(|release| release.cuda.clone()), isa }
+    }
+}
+
+impl Images {
+    pub(super) fn is_for(&self, vendor: Vendor) -> bool {
+        let ptx = self.ptx.iter().map(|ptx| &ptx.arch);
+        let mut archs = self.machine_code.iter().chain(&self.lto).chain(ptx);
+        archs.any(|arch| arch.vendor() == vendor) || (vendor == Vendor::Amd && !self.generic.is_empty())
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.machine_code.extend(&other.machine_code);
+        self.ptx.extend(other.ptx.iter().cloned());
+        self.lto.extend(&other.lto);
+        self.generic.extend(other.generic.iter().cloned());
+    }
+}
+
+impl Code {
+    /// What a build for these architectures will hold. `cuda` is the toolkit's release; HIP for AMD has none.
+    pub fn planned(machine_code: &[Arch], ptx: &[Arch], cuda: Option<&Version>) -> Self {
+        let release = cuda.and_then(drivers::release);
+        let ptx = ptx.iter().filter_map(|arch| Some(Ptx::new(*arch, release?.ptx.clone()))).collect();
+        let images = Images { machine_code: machine_code.iter().copied().collect(), ptx, ..Images::default() };
+        Self::new([(Role::Kernels, images)], cuda.map(drivers::major))
+    }
+
+    /// Groups like modules. PTX raises `cuda_major` to that of the release that it came from.
+    pub(super) fn new(found: impl IntoIterator<Item = (Role, Images)>, cuda_major: Option<u64>) -> Self {
+        let mut counts = BTreeMap::new();
+        for module in found.into_iter().filter(|(_, images)| *images != Images::default()) {
+            *counts.entry(module).or_default() += 1;
+        }
+        let mut all = Images::default();
+        counts.keys().for_each(|(_, images)| all.add(images));
+        let ptx_major = all.ptx.iter().filter_map(|ptx| ptx.cuda.as_ref()).map(drivers::major).max();
+        let modules = counts.into_iter().map(|((role, images), count)| Module { count, role, images }).collect();
+        Self { all, cuda_major: cuda_major.max(ptx_major), modules, ..Self::default() }
+    }
+
+    pub(super) fn kernels(&self) -> impl Iterator<Item = &Module> + Clone {
+        self.modules.iter().filter(|module| module.role == Role::Kernels)
+    }
+}

@@ -1,0 +1,94 @@
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use crate::base::diagnostic::Result;
+use crate::cli::{Outcome, output};
+use crate::ops::Context;
+use crate::project::catalog::{Catalog, Recipe, Status};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A tool, to see its options; or `targets`, or `gpus` [default: every tool]
+    topic: Option<String>,
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(context: &Context, args: Args) -> Outcome {
+    let project = context.any_project()?;
+    let catalog = project.catalog()?;
+    match args.topic.map(|topic| topic.to_lowercase()).as_deref() {
+        Some("targets") => targets(&catalog, args.json)?,
+        Some("gpus") => gpus(&catalog, args.json)?,
+        tool => {
+            let mut recipes: Vec<&Recipe> = match tool {
+                Some(tool) => catalog.recipes(tool)?.iter().collect(),
+                None => catalog.tools.values().flatten().collect(),
+            };
+            recipes.sort_by_key(|recipe| (&recipe.tool, &recipe.version));
+            let lock = project.lock()?;
+            let packages: Vec<_> = lock.environments.iter().flat_map(|environment| &environment.packages).collect();
+            let locked = |recipe: &Recipe| packages.iter().any(|package| package.recipe == recipe.id);
+            tools(&recipes, locked, args.json)?;
+            if !args.json && tool.is_some() {
+                options(&recipes)?;
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn tools(recipes: &[&Recipe], locked: impl Fn(&Recipe) -> bool, as_json: bool) -> Result<()> {
+    if as_json {
+        let describe = |recipe: &&Recipe| {
+            let definition = &recipe.definition;
+            let options: serde_json::Map<_, _> =
+                definition.options.iter().map(|(key, choice)| (key.clone(), json!(choice.values))).collect();
+            json!({
+                "tool": recipe.tool, "version": recipe.version, "variant": definition.variant, "status": recipe.status(),
+                "locked": locked(recipe), "description": definition.description, "options": options,
+            })
+        };
+        return output::json(&recipes.iter().map(describe).collect::<Vec<_>>());
+    }
+    let row = |recipe: &&Recipe| {
+        let status = if recipe.status() == Status::Proven { "proven" } else { "pinned" };
+        let description = recipe.definition.description.clone().unwrap_or_default();
+        [
+            recipe.tool.clone(),
+            recipe.label(),
+            status.into(),
+            if locked(recipe) { "locked" } else { "" }.into(),
+            description,
+        ]
+    };
+    output::table(&recipes.iter().map(row).collect::<Vec<_>>())
+}
+
+fn options(recipes: &[&Recipe]) -> Result<()> {
+    let mut options = std::collections::BTreeMap::<_, std::collections::BTreeSet<&str>>::new();
+    for (key, choice) in recipes.iter().flat_map(|recipe| &recipe.definition.options) {
+        options.entry(key).or_default().extend(choice.values.iter().map(String::as_str));
+    }
+    options
+        .into_iter()
+        .try_for_each(|(key, values)| output::println(format_args!("\n{key}: {}", Vec::from_iter(values).join(", "))))
+}
+
+fn targets(catalog: &Catalog, as_json: bool) -> Result<()> {
+    if as_json {
+        return output::json(&catalog.presets.values().collect::<Vec<_>>());
+    }
+    output::table(
+        &catalog.presets.values().map(|preset| [preset.name.clone(), preset.description.clone()]).collect::<Vec<_>>(),
+    )
+}
+
+fn gpus(catalog: &Catalog, as_json: bool) -> Result<()> {
+    if as_json {
+        return output::json(&catalog.gpus.gpu);
+    }
+    let archs = |archs: &[crate::base::gpu::Arch]| archs.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    output::table(&catalog.gpus.gpu.iter().map(|row| [archs(&row.archs), row.names.join(" ")]).collect::<Vec<_>>())
+}

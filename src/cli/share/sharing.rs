@@ -1,0 +1,64 @@
+//! The options that `cache`, `bundle` and `sbom` have in common.
+
+use std::path::PathBuf;
+
+use crate::base::diagnostic::Result;
+use crate::base::signature::SecretKey;
+use crate::ops::{Context, Selection};
+use crate::project::Resolved;
+use crate::project::lock::Environment;
+use crate::project::resolve::{Request, Unlock};
+use crate::run::env::Plan;
+use crate::share::pack;
+use crate::store::Lease;
+
+#[derive(Debug, clap::Args)]
+pub struct Scope {
+    /// Only this target [default: all]
+    #[arg(short, long)]
+    target: Option<String>,
+    /// Only this profile [default: all]
+    #[arg(short, long)]
+    profile: Option<String>,
+}
+
+impl Scope {
+    pub fn pick<'r>(&self, resolved: &'r Resolved) -> Result<Vec<(Request<'r>, &'r Environment)>> {
+        let target = self.target.as_ref().map(|name| resolved.catalog.preset(&name.to_lowercase())).transpose()?;
+        let mut all = resolved.all()?;
+        all.retain(|(request, _)| {
+            self.profile.as_ref().is_none_or(|profile| *profile == request.profile)
+                && target.is_none_or(|target| target.name == request.target.value.name)
+        });
+        if all.is_empty() {
+            // This says what is wrong with the choice.
+            let selection = Selection { target: self.target.clone(), profile: self.profile.clone(), with: vec![] };
+            all.push(selection.pick(resolved)?);
+        }
+        Ok(all)
+    }
+
+    /// Fetches and builds them. They stay in the store while the leases do.
+    pub fn realise(&self, context: &Context) -> Result<(Vec<Plan>, Vec<Lease>)> {
+        let mut project = context.project()?;
+        context.register(&project, &Selection::default())?;
+        let resolved = context.lock(&mut project, Unlock::Nothing)?;
+        Ok(context.realise(&project, &self.pick(&resolved)?, None)?.into_iter().unzip())
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Packing {
+    /// Sign with the secret key in FILE [default: CUTOOL_SIGNING_KEY, or signing-key in the settings]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// zstd's level, from 1 (fastest) to 19 (smallest)
+    #[arg(long, default_value_t = pack::DEFAULT_LEVEL, value_parser = clap::value_parser!(i32).range(1..=19))]
+    pub level: i32,
+}
+
+impl Packing {
+    pub fn key(&self, context: &Context) -> Result<Option<SecretKey>> {
+        SecretKey::find(self.key.as_deref(), context.settings()?.signing_key.as_deref())
+    }
+}

@@ -1,0 +1,220 @@
+//! A pool of connections that fills spools, the most urgent piece first, and resumes what breaks off.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use reqwest::{Response, StatusCode, header};
+use tokio::sync::Semaphore;
+use url::Url;
+
+use super::http::{Client, Retries};
+use super::spool::Spool;
+use super::{Failure, wheel};
+use crate::base::artifact::Artifact;
+use crate::base::diagnostic::Result;
+use crate::base::settings::Settings;
+
+const CONNECTIONS: usize = 16;
+const PIECE: u64 = 8 << 20;
+/// A zip is read from its end, so that comes early, as a small piece of its own.
+const TAIL: u64 = 256 << 10;
+/// A body may be this much longer than its pin, so that the message can give its hash.
+const SLACK: u64 = 1 << 20;
+const LIMIT_WITHOUT_SIZE: u64 = 8 << 30;
+
+#[derive(Debug, Clone)]
+pub enum Address {
+    File(Url),
+    /// A page that links to the file.
+    Page(Url),
+}
+
+#[derive(Debug)]
+struct Download {
+    artifact: Artifact,
+    address: Address,
+    url: OnceLock<Url>,
+    rank: usize,
+    spool: Arc<Spool>,
+}
+
+#[derive(Debug)]
+struct Piece {
+    download: Arc<Download>,
+    /// What is still to come.
+    range: Range<u64>,
+    /// Whether the answer has yet to tell the length, and whether the server takes ranges.
+    opens: bool,
+}
+
+#[derive(Debug, Default)]
+struct Queue {
+    /// By the download's rank, then by the order of arrival.
+    pieces: BTreeMap<(usize, u64), Piece>,
+    serial: u64,
+}
+
+#[derive(Debug)]
+struct Shared {
+    client: Client,
+    queue: Mutex<Queue>,
+    queued: Semaphore,
+}
+
+#[derive(Debug)]
+pub struct Pool {
+    shared: Arc<Shared>,
+    runtime: Option<tokio::runtime::Runtime>,
+}
+
+impl Pool {
+    pub fn new(settings: &Settings, cores: usize) -> Result<Self> {
+        let runtime =
+            tokio::runtime::Builder::new_multi_thread().worker_threads(cores.div_ceil(4)).enable_all().build()?;
+        let shared =
+            Arc::new(Shared { client: Client::new(settings)?, queue: Mutex::default(), queued: Semaphore::new(0) });
+        for _ in 0..CONNECTIONS {
+            runtime.spawn(Arc::clone(&shared).work());
+        }
+        Ok(Self { shared, runtime: Some(runtime) })
+    }
+
+    /// Queues a download. Lower ranks get connections first.
+    pub fn start(&self, artifact: &Artifact, address: Address, rank: usize, spool: Arc<Spool>) {
+        let end = if artifact.size.is_some_and(|size| size > PIECE + TAIL) { PIECE } else { u64::MAX };
+        let download = Arc::new(Download { artifact: artifact.clone(), address, url: OnceLock::new(), rank, spool });
+        self.shared.push(Piece { download, range: 0..end, opens: true });
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        // A name look-up that hangs must not hold up the exit.
+        self.runtime.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
+}
+
+impl Shared {
+    fn push(&self, piece: Piece) {
+        let Queue { pieces, serial } = &mut *self.queue.lock().unwrap_or_else(PoisonError::into_inner);
+        *serial += 1;
+        pieces.insert((piece.download.rank, *serial), piece);
+        self.queued.add_permits(1);
+    }
+
+    async fn work(self: Arc<Self>) {
+        while let Ok(permit) = self.queued.acquire().await {
+            permit.forget();
+            let next = self.queue.lock().unwrap_or_else(PoisonError::into_inner).pieces.pop_first();
+            if let Some((_, mut piece)) = next
+                && let Err(failure) = self.fetch(&mut piece).await
+            {
+                piece.download.spool.fail(failure);
+            }
+        }
+    }
+
+    async fn fetch(&self, piece: &mut Piece) -> Result<(), Failure> {
+        let mut retries = Retries::new();
+        while piece.download.spool.failure().is_none() {
+            let start = piece.range.start;
+            let Err(failure) = self.request(piece).await else { break };
+            if piece.range.start > start {
+                retries = Retries::new();
+            }
+            retries.pause(failure).await?;
+        }
+        Ok(())
+    }
+
+    async fn request(&self, piece: &mut Piece) -> Result<(), Failure> {
+        let download = Arc::clone(&piece.download);
+        let url = match (&download.address, download.url.get()) {
+            (Address::File(url), _) | (_, Some(url)) => url,
+            (Address::Page(page), None) => {
+                let link = wheel::find_link(&self.client, page, &download.artifact).await?;
+                download.url.get_or_init(|| link)
+            }
+        };
+        let range = match piece.range {
+            Range { start: 0, end: u64::MAX } => None,
+            Range { start, end: u64::MAX } => Some(format!("bytes={start}-")),
+            Range { start, end } => Some(format!("bytes={start}-{}", end - 1)),
+        };
+        let mut response = self.client.get(url, range).await?;
+        let partial = response.status() == StatusCode::PARTIAL_CONTENT;
+        let (mut at, length) = if partial { content_range(&response)? } else { (0, response.content_length()) };
+
+        let limit = download.artifact.size.map_or(LIMIT_WITHOUT_SIZE, |size| size.saturating_add(SLACK));
+        let too_long = || {
+            Failure::Refused(format!(
+                "it sends more than the {} bytes that are pinned",
+                download.artifact.size.unwrap_or(limit)
+            ))
+        };
+        if length.is_some_and(|length| length > limit) {
+            return Err(too_long());
+        }
+        if at > piece.range.start {
+            return Err(Failure::Refused("it answers with another range than the one asked for".into()));
+        }
+        if std::mem::take(&mut piece.opens) {
+            self.divide(piece, length, partial);
+        }
+
+        while !piece.range.is_empty() {
+            let Some(chunk) = response.chunk().await? else { return end_of_body(piece, at, partial) };
+            let start = at;
+            at += chunk.len() as u64;
+            if at > limit {
+                return Err(too_long());
+            }
+            // A server that ignores ranges sends again what is already here.
+            let new = piece.range.start..at.min(piece.range.end);
+            if !new.is_empty() {
+                download.spool.failure().map_or(Ok(()), Err)?;
+                let bytes = &chunk[(new.start - start) as usize..(new.end - start) as usize];
+                download.spool.write(new.start, bytes).map_err(|error| Failure::Local(Arc::new(error)))?;
+                piece.range.start = new.end;
+            }
+        }
+        Ok(())
+    }
+
+    /// Queues the rest of the file as further pieces, or gives it all to `first` if ranges cannot be used.
+    fn divide(&self, first: &mut Piece, length: Option<u64>, partial: bool) {
+        let Some(length) = length else { return first.range.end = u64::MAX };
+        first.download.spool.set_length(length);
+        if !partial || length <= PIECE + TAIL {
+            return first.range.end = length;
+        }
+        let tail = length - TAIL;
+        first.range.end = PIECE;
+        let middle = (PIECE..tail).step_by(PIECE as usize).map(|start| start..tail.min(start + PIECE));
+        for range in std::iter::once(tail..length).chain(middle) {
+            self.push(Piece { download: Arc::clone(&first.download), range, opens: false });
+        }
+    }
+}
+
+/// The body ended cleanly at `at`, with the piece not yet full.
+fn end_of_body(piece: &Piece, at: u64, partial: bool) -> Result<(), Failure> {
+    // With no length in the answer, only the pin can tell a whole file from a cut one.
+    let whole = piece.download.artifact.size.map_or(!partial, |size| at >= size);
+    if piece.range.end == u64::MAX && whole {
+        piece.download.spool.set_length(at);
+        return Ok(());
+    }
+    Err(Failure::Passing { why: format!("the body ends after {at} bytes; is it a login page?"), wait: None })
+}
+
+/// The first byte's offset and the file's length, from `bytes 0-99/1000`.
+fn content_range(response: &Response) -> Result<(u64, Option<u64>), Failure> {
+    let parse = || {
+        let value = response.headers().get(header::CONTENT_RANGE)?.to_str().ok()?;
+        let (range, length) = value.strip_prefix("bytes ")?.split_once('/')?;
+        Some((range.split_once('-')?.0.parse().ok()?, length.parse().ok()))
+    };
+    parse().ok_or_else(|| Failure::Refused("its Content-Range header is malformed".into()))
+}

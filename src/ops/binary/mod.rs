@@ -1,0 +1,1 @@
+//! Operations on what users build, and container images.

@@ -1,0 +1,14 @@
+//! One function for each thing that a user can ask. Nothing here knows the terminal.
+
+pub mod binary;
+pub mod channels;
+mod context;
+pub mod enter;
+pub mod project;
+mod ready;
+pub mod realise;
+mod selection;
+pub mod share;
+
+pub use context::{Context, Options};
+pub use selection::Selection;

@@ -1,0 +1,31 @@
+//! Which of a project's environments a command is about.
+
+use crate::base::diagnostic::Result;
+use crate::project::Resolved;
+use crate::project::lock::Environment;
+use crate::project::manifest::DEFAULT_PROFILE;
+use crate::project::resolve::Request;
+
+// A doc comment here would become the summary of every command that has these options.
+#[derive(Debug, Clone, Default, clap::Args, serde::Serialize)]
+pub struct Selection {
+    /// One of the manifest's targets [default: its first]
+    #[arg(short, long)]
+    pub target: Option<String>,
+    /// One of the manifest's profiles
+    #[arg(short, long)]
+    pub profile: Option<String>,
+    /// Add a tool for this command only, as TOOL or TOOL@VERSION; needs no manifest
+    #[arg(long, value_name = "TOOL")]
+    pub with: Vec<String>,
+}
+
+impl Selection {
+    pub fn profile(&self) -> &str {
+        self.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
+    }
+
+    pub fn pick<'r>(&self, resolved: &'r Resolved) -> Result<(Request<'r>, &'r Environment)> {
+        resolved.select(self.profile(), self.target.as_deref())
+    }
+}

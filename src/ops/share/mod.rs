@@ -1,0 +1,5 @@
+//! Taking tools to other machines.
+
+mod transfer;
+
+pub use transfer::Trust;

@@ -1,0 +1,202 @@
+//! The recipe format. `docs/recipes.md` is its manual.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use crate::base::artifact::Artifact;
+use crate::base::gpu::{Arch, Vendor};
+use crate::base::layout::Layout;
+use crate::base::name::{RelPath, Variable};
+use crate::base::version::{Requirement, Version};
+
+/// A Jinja expression.
+pub type Condition = String;
+/// Text with Jinja tags.
+pub type Template = String;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// The test suite builds with its real archives.
+    Proven,
+    /// The hashes are the publisher's, and the layout is tested on stand-ins.
+    #[default]
+    Pinned,
+}
+
+/// One file. With no version it is only a base for others.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Definition {
+    pub extends: Option<String>,
+    pub name: Option<String>,
+    pub version: Option<Version>,
+    pub description: Option<String>,
+    pub status: Option<Status>,
+    pub hosts: Option<Vec<String>>,
+    /// When the tool comes without being asked for.
+    pub default: Option<Condition>,
+    /// Options that choose between recipes of one version.
+    pub variant: BTreeMap<String, String>,
+    pub options: BTreeMap<String, Choice>,
+    /// Free-form values for templates, also those of other tools.
+    pub facts: toml::Table,
+    pub rule: Vec<Rule>,
+    pub gpus: Vec<GpuSupport>,
+    pub part: Vec<Part>,
+    pub build: Option<BuildSteps>,
+    /// Sets of archives, each by package name.
+    pub pins: BTreeMap<String, BTreeMap<String, Artifact>>,
+}
+
+impl Definition {
+    /// Lists grow, tables gain or replace keys, and anything else is replaced.
+    pub(super) fn extend(&mut self, child: Self) {
+        self.name = child.name.or(self.name.take());
+        self.version = child.version;
+        self.description = child.description.or(self.description.take());
+        self.status = child.status.or(self.status);
+        self.hosts = child.hosts.or(self.hosts.take());
+        self.default = child.default.or(self.default.take());
+        self.build = child.build.or(self.build.take());
+        self.variant.extend(child.variant);
+        self.options.extend(child.options);
+        self.facts.extend(child.facts);
+        self.rule.extend(child.rule);
+        self.gpus.extend(child.gpus);
+        self.part.extend(child.part);
+        for (set, pins) in child.pins {
+            self.pins.entry(set).or_default().extend(pins);
+        }
+    }
+}
+
+/// An option that a manifest may set.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Choice {
+    pub values: Vec<String>,
+    /// An option with a default takes one value; any other takes a list.
+    pub default: Option<String>,
+    /// Values that bring others with them.
+    #[serde(default)]
+    pub implies: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    /// Another tool that must be there.
+    pub needs: Option<String>,
+    /// Another tool that must fit if it is there.
+    pub limits: Option<String>,
+    #[serde(default)]
+    pub version: Option<Template>,
+    #[serde(default)]
+    pub variant: BTreeMap<String, String>,
+    pub when: Option<Condition>,
+    /// When this recipe cannot be used.
+    pub refuse: Option<Condition>,
+    /// When any other recipe of the tool that fits is the better choice.
+    pub avoid: Option<Condition>,
+    pub why: Template,
+}
+
+/// What a tool has to do with one vendor's GPUs.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GpuSupport {
+    pub vendor: Vendor,
+    pub when: Option<Condition>,
+    /// Whether this tool is a compiler for them.
+    #[serde(default)]
+    pub compiles: bool,
+    /// With no list, every architecture that is not in `lacks`.
+    pub supports: Option<Vec<Arch>>,
+    #[serde(default)]
+    pub lacks: Vec<Arch>,
+    /// Forms that replace the plain one, unless the user named that by number.
+    #[serde(default)]
+    pub prefers: Vec<Arch>,
+    /// Whether the tool is built for exactly one architecture.
+    #[serde(default)]
+    pub single: bool,
+}
+
+impl GpuSupport {
+    pub fn allows(&self, arch: Arch) -> bool {
+        let listed = self.supports.as_ref().is_none_or(|supported| supported.contains(&arch));
+        arch.vendor() != self.vendor || listed && !self.lacks.contains(&arch.plain())
+    }
+}
+
+/// A piece of what a recipe adds to the environment. Paths start at the environment's root.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Part {
+    pub when: Option<Condition>,
+    /// Words of the form `SET/NAME` or `SET/*`.
+    pub archives: Template,
+    /// The tool's name by default.
+    pub into: Option<Template>,
+    pub layout: Layout,
+    pub links: BTreeMap<Template, Template>,
+    pub files: BTreeMap<Template, Template>,
+    pub env: BTreeMap<Variable, Template>,
+    pub paths: BTreeMap<Variable, Vec<Template>>,
+    /// Lines for the CMake toolchain file.
+    pub cmake: Option<Template>,
+    /// Whether the archives get a store folder of their own, so that the tool's path does not depend on them.
+    pub separate: bool,
+    /// Folders whose `files`, from any tool, a source build does not see.
+    pub hide_from_builds: Vec<RelPath>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BuildSteps {
+    /// As [`Part::archives`].
+    #[serde(default)]
+    pub source: Template,
+    #[serde(default)]
+    pub layout: Layout,
+    /// Unified diffs, for the pinned source only.
+    #[serde(default)]
+    pub patches: Vec<Template>,
+    pub script: Template,
+}
+
+/// A version of a tool, with all that it inherits.
+#[derive(Debug, Clone)]
+pub struct Recipe {
+    /// The file's name, without its ending.
+    pub id: String,
+    pub tool: String,
+    pub version: Version,
+    pub origin: super::Origin,
+    pub definition: Definition,
+}
+
+impl Recipe {
+    pub fn status(&self) -> Status {
+        self.definition.status.unwrap_or_default()
+    }
+
+    /// The version, and the variant if the tool has several.
+    pub fn label(&self) -> String {
+        let variant = self.definition.variant.iter().map(|(key, value)| format!(" ({key} = \"{value}\")"));
+        std::iter::once(self.version.to_string()).chain(variant).collect()
+    }
+
+    pub fn fits(&self, version: &Requirement, variant: &BTreeMap<String, String>) -> bool {
+        version.matches(&self.version)
+            && variant.iter().all(|(key, value)| self.definition.variant.get(key) == Some(value))
+    }
+}
+
+impl std::fmt::Display for Recipe {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.tool, self.version)
+    }
+}

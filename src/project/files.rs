@@ -1,0 +1,144 @@
+//! A project on disk: its manifest, its lock and its own recipes.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::base::atomic;
+use crate::base::diagnostic::{Diagnostic, Result, Source};
+use crate::base::digest::Key;
+use crate::project::catalog::{self, Catalog};
+use crate::project::conda::Index;
+use crate::project::lock::{self, Environment, Lock};
+use crate::project::manifest::{self, Manifest};
+use crate::project::resolve::{self, Request, Unlock};
+
+/// The files' texts. Nothing is parsed until it is asked for.
+#[derive(Debug, Clone)]
+pub struct Project {
+    pub root: PathBuf,
+    pub manifest: Arc<Source>,
+    lock: Option<Arc<Source>>,
+    recipes: catalog::Files,
+}
+
+/// A project whose lock fits its manifest.
+#[derive(Debug)]
+pub struct Resolved {
+    pub manifest: Manifest,
+    pub catalog: Catalog,
+    pub lock: Lock,
+}
+
+impl Project {
+    /// The project in `root` itself, if there is one.
+    pub fn open(root: &Path) -> Result<Option<Self>> {
+        let read = |name| root.join(name).try_exists()?.then(|| Source::read(&root.join(name))).transpose();
+        let Some(manifest) = read(manifest::FILE)? else { return Ok(None) };
+        Ok(Some(Self {
+            root: root.to_owned(),
+            manifest,
+            lock: read(lock::FILE)?,
+            recipes: catalog::project_files(root)?,
+        }))
+    }
+
+    /// The nearest project at or above `start`.
+    pub fn find(start: &Path) -> Result<Option<Self>> {
+        start.ancestors().find_map(|folder| Self::open(folder).transpose()).transpose()
+    }
+
+    /// A project whose manifest is not on disk.
+    pub fn unsaved(root: &Path, manifest: &str) -> Result<Self> {
+        let manifest = Source::new(root.join(manifest::FILE), manifest);
+        Ok(Self { root: root.to_owned(), manifest, lock: None, recipes: catalog::project_files(root)? })
+    }
+
+    /// Changes with any of the files, and is the same for every checkout.
+    pub fn digest(&self) -> Key {
+        let recipes = self.recipes.iter().flat_map(|(name, source)| [name, &source.text]);
+        let lock = self.lock.iter().map(|lock| &lock.text);
+        Key::builder("project").field(&self.manifest.text).list(lock).list(recipes).finish()
+    }
+
+    pub fn catalog(&self) -> Result<Catalog> {
+        Catalog::load(&self.recipes)
+    }
+
+    /// Empty if there is none.
+    pub fn lock(&self) -> Result<Lock> {
+        self.lock.as_deref().map_or_else(|| Ok(Lock::default()), Lock::parse)
+    }
+
+    /// Fails unless the lock on disk fits the manifest.
+    pub fn locked(&self) -> Result<Resolved> {
+        let resolved =
+            Resolved { manifest: Manifest::parse(&self.manifest)?, catalog: self.catalog()?, lock: self.lock()? };
+        if resolve::is_current(&resolved.manifest, &resolved.catalog, &resolved.lock)? {
+            return Ok(resolved);
+        }
+        let state = if self.lock.is_some() { "does not match the manifest" } else { "is missing" };
+        Err(Diagnostic::new(format!("{} {state}", lock::FILE)).hint("run `cutool lock`, and commit the result"))
+    }
+
+    /// Writes nothing.
+    pub fn resolve(&self, manifest: Manifest, unlock: Unlock<'_>, index: &dyn Index) -> Result<Resolved> {
+        let catalog = self.catalog()?;
+        let lock = resolve::resolve(&manifest, &catalog, &self.lock()?, unlock, index)?;
+        Ok(Resolved { manifest, catalog, lock })
+    }
+
+    /// Returns the lock that was replaced, if it was another.
+    pub fn save_lock(&mut self, lock: &Lock) -> Result<Option<Lock>> {
+        let old = self.lock()?;
+        if old == *lock {
+            return Ok(None);
+        }
+        let source = Source::new(self.root.join(lock::FILE), lock.to_text()?);
+        atomic::replace(&source.path, &source.text)?;
+        self.lock = Some(source);
+        Ok(Some(old))
+    }
+}
+
+impl Resolved {
+    /// This machine's requests for `profile`, the default target first.
+    pub fn requests(&self, profile: &str) -> Result<Vec<Request<'_>>> {
+        Request::all(
+            &self.catalog,
+            self.catalog.host(&crate::base::host_name())?,
+            profile,
+            self.manifest.profile(profile)?,
+        )
+    }
+
+    /// Every environment of this machine's.
+    pub fn all(&self) -> Result<Vec<(Request<'_>, &Environment)>> {
+        let requests =
+            self.manifest.profiles.keys().map(|profile| self.requests(profile)).collect::<Result<Vec<_>>>()?;
+        let locked = |request: Request<'_>| self.select(&request.profile, Some(&request.target.value.name));
+        requests.concat().into_iter().map(locked).collect()
+    }
+
+    /// With no target, the profile's first.
+    pub fn select(&self, profile: &str, target: Option<&str>) -> Result<(Request<'_>, &Environment)> {
+        let requests = self.requests(profile)?;
+        let wanted = target.map(|name| self.catalog.preset(&name.to_lowercase())).transpose()?;
+        let request =
+            requests.iter().find(|request| wanted.is_none_or(|preset| preset.name == request.target.value.name));
+        let found = request.and_then(|request| Some((request.clone(), self.lock.environment(&request.slot())?)));
+        found.ok_or_else(|| {
+            let names = requests
+                .iter()
+                .map(|request| request.target.value)
+                .chain(wanted)
+                .map(|preset| format!("\"{}\"", preset.name));
+            Diagnostic::new(format!("{} is not among this project's targets", target.unwrap_or_default())).hint(
+                format!(
+                    "under [build] in {}, write targets = [{}]",
+                    manifest::FILE,
+                    names.collect::<Vec<_>>().join(", ")
+                ),
+            )
+        })
+    }
+}

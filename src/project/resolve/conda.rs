@@ -1,0 +1,100 @@
+//! Makes the recipe for `[conda]`: the catalog's, with the solver's answer as its pins.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::scope::Scope;
+use super::{Request, Unlock};
+use crate::base::artifact::Artifact;
+use crate::base::conda_file::CondaFile;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::project::catalog::Recipe;
+use crate::project::conda::{self, Index, Problem, TOOL};
+use crate::project::lock::{Environment, Lock};
+use crate::project::package::Package;
+
+type Pins = BTreeMap<String, Artifact>;
+
+/// A tool, as the recipe's templates see it in `locked`.
+#[derive(Serialize)]
+struct Locked<'a> {
+    version: &'a str,
+    archives: BTreeMap<&'a str, String>,
+}
+
+/// The recipe for `request`, which has `tools`, and what its templates see.
+pub fn recipe(
+    request: &Request<'_>,
+    (tools, scope): (&[Package], &Scope),
+    (previous, unlock): (&Lock, Unlock<'_>),
+    index: &dyn Index,
+) -> Result<(Recipe, Scope)> {
+    let mut recipe = request.catalog.recipes(TOOL)?[0].clone();
+    let scope_with = |tools: &[Package]| scope.of(&recipe, request).with("locked", locked(tools));
+    let fact = |name: &str, tools: &[Package]| {
+        let missing = || Diagnostic::new(format!("the recipe {}.toml lacks facts.{name}", recipe.id));
+        let template = recipe.definition.facts.get(name).and_then(toml::Value::as_str).ok_or_else(missing)?;
+        scope_with(tools).render(template)
+    };
+    let provided = fact("provided", tools)?;
+
+    // The environment's own pins come first, then those of other profiles for the same target.
+    let (slot, asked) = (request.slot(), request.asked());
+    let mut earlier = Vec::from_iter(previous.environments.iter().filter(|old| old.slot.target == slot.target));
+    earlier.retain(|old| old.package(TOOL).is_some());
+    earlier.sort_by_key(|old| old.slot != slot);
+    earlier.truncate(if earlier.first().is_some_and(|old| old.slot == slot) { 1 } else { usize::MAX });
+    let frees = |name: &str| unlock.frees(TOOL) || unlock.frees(name);
+    let same_problem = |old: &&&Environment| {
+        (&old.asked.conda, old.asked.recipes) == (&asked.conda, asked.recipes)
+            && !frees(TOOL)
+            && !pins_of(old).keys().any(|name| frees(name))
+            && fact("provided", &old.packages).is_ok_and(|was| was == provided)
+    };
+    let pins = if let Some(old) = earlier.iter().find(same_problem) {
+        pins_of(old)
+    } else {
+        let old = earlier.first().map(|old| pins_of(old)).unwrap_or_default();
+        let problem = Problem {
+            channel: &fact("channel", tools)?,
+            subdir: &fact("subdir", tools)?,
+            wanted: &request.conda,
+            provided: &provided,
+            preferred: old.iter().filter(|(name, _)| !frees(name)).map(|(_, pin)| pin.file.as_str()).collect(),
+        };
+        conda::solve(&problem, index)?
+    };
+
+    let archives = pins.values().chain(tools.iter().flat_map(Package::archives).map(|(_, archive)| archive));
+    let scope = scope_with(tools).with("site_packages", site_packages(archives));
+    if pins.is_empty() {
+        recipe.definition.part.iter_mut().for_each(|part| part.archives.clear());
+    }
+    recipe.definition.pins.insert("main".into(), pins);
+    Ok((recipe, scope))
+}
+
+fn locked(tools: &[Package]) -> BTreeMap<&str, Locked<'_>> {
+    let described = tools.iter().filter(|package| package.tool != TOOL).map(|package| {
+        let identities = package.archives().filter_map(|(_, archive)| archive.conda_file());
+        let archives = identities.map(|CondaFile { name, version, build, .. }| (name, format!("{version} {build}")));
+        (package.tool.as_str(), Locked { version: &package.version, archives: archives.collect() })
+    });
+    described.collect()
+}
+
+fn pins_of(environment: &Environment) -> Pins {
+    let archives = environment.package(TOOL).into_iter().flat_map(Package::archives);
+    archives.filter_map(|(_, pin)| Some((pin.conda_file()?.name.to_owned(), pin.clone()))).collect()
+}
+
+/// Where the first Python among `archives` looks for packages. A free-threaded build has a folder of its own.
+fn site_packages<'a>(archives: impl Iterator<Item = &'a Artifact>) -> String {
+    let python = archives.filter_map(Artifact::conda_file).find(|identity| identity.name == "python");
+    let release = python.map(|CondaFile { version, build, .. }| {
+        let threads = if build.contains("_cp3") && build.ends_with('t') { "t" } else { "" };
+        version.split('.').take(2).collect::<Vec<_>>().join(".") + threads
+    });
+    format!("lib/python{}/site-packages", release.unwrap_or_default())
+}

@@ -1,0 +1,281 @@
+//! Chooses one recipe for each tool, with PubGrub.
+//!
+//! A tool is a package whose versions are its recipes, numbered best first, and [`ABSENT`]. Each constraint is a
+//! package of its own with a single version, so that a failure can be traced back to the reasons for it.
+
+use std::cell::RefCell;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use pubgrub::{Dependencies, DependencyProvider, DerivationTree, External, PubGrubError, Ranges};
+
+use super::request::{asked_variant, offered};
+use super::scope::Scope;
+use super::{Request, gpus};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::version::Requirement;
+use crate::project::catalog::{Recipe, Rule};
+
+const ABSENT: usize = 0;
+
+/// Why no choice works, the reason for the best recipe first.
+pub type Reasons = Vec<String>;
+
+#[derive(Debug, Clone)]
+pub struct Chosen<'a> {
+    pub recipe: &'a Recipe,
+    /// The tools that it needs, each with the reason.
+    pub needs: BTreeMap<String, String>,
+}
+
+pub type Solution<'a> = BTreeMap<String, Chosen<'a>>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+enum Node {
+    Root,
+    Tool(String),
+    Constraint(usize),
+}
+
+impl fmt::Display for Node {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Constraint {
+    tool: String,
+    allowed: Ranges<usize>,
+    why: Option<String>,
+    /// The recipe that has this constraint, if the manifest or the preset does not.
+    owner: Option<String>,
+}
+
+struct Provider<'r, 'a> {
+    request: &'r Request<'a>,
+    scope: &'r Scope,
+    constraints: RefCell<Vec<Constraint>>,
+    ranked: RefCell<BTreeMap<String, Vec<&'a Recipe>>>,
+}
+
+pub fn solve<'a>(request: &Request<'a>, scope: &Scope) -> Result<Result<Solution<'a>, Reasons>> {
+    let provider = Provider { request, scope, constraints: RefCell::default(), ranked: RefCell::default() };
+    let selected = match pubgrub::resolve(&provider, Node::Root, 1_usize) {
+        Ok(selected) => selected,
+        Err(PubGrubError::NoSolution(tree)) => return Ok(Err(provider.reasons(&tree))),
+        Err(
+            PubGrubError::ErrorRetrievingDependencies { source, .. }
+            | PubGrubError::ErrorChoosingVersion { source, .. }
+            | PubGrubError::ErrorInShouldCancel(source),
+        ) => return Err(source),
+    };
+    let mut solution = Solution::new();
+    for (node, &version) in selected.iter() {
+        if let (Node::Tool(tool), Some(index)) = (node, version.checked_sub(1)) {
+            let recipe = provider.ranked(tool)?[index];
+            let constraints = provider.constraints.borrow();
+            let own = constraints.iter().filter(|constraint| constraint.owner.as_ref() == Some(&recipe.id));
+            let needs = own.filter(|constraint| !constraint.allowed.contains(&ABSENT));
+            let needs = needs.map(|need| (need.tool.clone(), need.why.clone().unwrap_or_default())).collect();
+            solution.insert(tool.clone(), Chosen { recipe, needs });
+        }
+    }
+    Ok(Ok(solution))
+}
+
+/// Whether `tool` comes without being asked for.
+pub fn is_default(recipes: &[Recipe], scope: &Scope) -> Result<bool> {
+    let condition = recipes.iter().find_map(|recipe| recipe.definition.default.as_ref());
+    Ok(condition.is_some() && scope.holds(condition)?)
+}
+
+/// Why `recipe` should be passed over for any other that fits.
+pub fn avoided(recipe: &Recipe, request: &Request<'_>, scope: &Scope) -> Result<Option<String>> {
+    first_reason(recipe, request, scope, |rule| rule.avoid.as_ref())
+}
+
+fn first_reason(
+    recipe: &Recipe,
+    request: &Request<'_>,
+    scope: &Scope,
+    condition: fn(&Rule) -> Option<&String>,
+) -> Result<Option<String>> {
+    let mut own = None;
+    for rule in recipe.definition.rule.iter().filter(|rule| condition(rule).is_some()) {
+        let own = own.get_or_insert_with(|| scope.of(recipe, request));
+        if own.holds(rule.when.as_ref())? && own.holds(condition(rule))? {
+            return own.render(&rule.why).map(Some);
+        }
+    }
+    Ok(None)
+}
+
+impl<'a> Provider<'_, 'a> {
+    fn ranked(&self, tool: &str) -> Result<Vec<&'a Recipe>> {
+        if let Some(ranked) = self.ranked.borrow().get(tool) {
+            return Ok(ranked.clone());
+        }
+        let mut ranked = Vec::new();
+        for recipe in self.request.catalog.recipes(tool)? {
+            let locked = self.request.preferred.get(tool) == Some(&recipe.id);
+            ranked.push(((!locked, avoided(recipe, self.request, self.scope)?.is_some()), recipe));
+        }
+        ranked.sort_by_key(|(rank, _)| *rank);
+        let ranked = Vec::from_iter(ranked.into_iter().map(|(_, recipe)| recipe));
+        self.ranked.borrow_mut().insert(tool.to_owned(), ranked.clone());
+        Ok(ranked)
+    }
+
+    fn matching(&self, tool: &str, fits: impl Fn(&Recipe) -> bool) -> Result<Ranges<usize>> {
+        let fitting = self.ranked(tool)?.into_iter().zip(1_usize..).filter(|(recipe, _)| fits(recipe));
+        Ok(fitting.fold(Ranges::empty(), |all, (_, version)| all.union(&Ranges::singleton(version))))
+    }
+
+    fn demands(&self) -> Result<Vec<Constraint>> {
+        let mut demands = self.rules(&self.request.target.value.rule, self.scope, None)?;
+        for (name, recipes) in &self.request.catalog.tools {
+            let tool = self.request.tools.get(name);
+            let (allowed, why) = match tool.map(|tool| (tool, &tool.version.value)) {
+                None if !is_default(recipes, self.scope)? => continue,
+                None => (self.matching(name, |_| true)?, None),
+                Some((_, None)) => (Ranges::singleton(ABSENT), None),
+                Some((tool, Some(version))) => {
+                    // A variant is part of what is asked for, so the other variants need no excuse.
+                    let variant = asked_variant(tool, recipes);
+                    let allowed = self.matching(name, |recipe| recipe.fits(version, &variant))?;
+                    let versions = recipes.iter().filter(|recipe| recipe.fits(&Requirement::Any, &variant));
+                    let versions: BTreeSet<_> = versions.map(|recipe| &recipe.version).collect();
+                    let versions = versions.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+                    let why = allowed.is_empty().then(|| format!("no recipe matches; there is {name} {versions}"));
+                    (allowed, why)
+                }
+            };
+            demands.push(Constraint { tool: name.clone(), allowed, why, owner: None });
+        }
+        Ok(demands)
+    }
+
+    fn rules(&self, rules: &[Rule], scope: &Scope, owner: Option<&Recipe>) -> Result<Vec<Constraint>> {
+        let mut constraints = Vec::new();
+        for rule in rules {
+            let Some(tool) = rule.needs.as_ref().or(rule.limits.as_ref()) else { continue };
+            // A limit on a tool that has no recipe holds by itself.
+            if !scope.holds(rule.when.as_ref())?
+                || rule.needs.is_none() && !self.request.catalog.tools.contains_key(tool)
+            {
+                continue;
+            }
+            let version = rule.version.as_ref().map(|version| scope.parse(version)).transpose()?.unwrap_or_default();
+            let allowed = self.matching(tool, |recipe| recipe.fits(&version, &rule.variant));
+            let mut allowed = allowed.map_err(|error| scope.context_for(error))?;
+            if rule.needs.is_none() {
+                allowed = allowed.union(&Ranges::singleton(ABSENT));
+            }
+            let (why, owner) = (Some(scope.render(&rule.why)?), owner.map(|recipe| recipe.id.clone()));
+            constraints.push(Constraint { tool: tool.clone(), allowed, why, owner });
+        }
+        Ok(constraints)
+    }
+
+    /// Why `recipe` cannot be used, whatever the other tools are.
+    fn exclusion(&self, recipe: &Recipe) -> Result<Option<String>> {
+        let request = self.request;
+        if recipe.definition.hosts.as_ref().is_some_and(|hosts| !hosts.contains(&request.host.name)) {
+            return Ok(Some(format!("{recipe} does not run on {}", request.host.name)));
+        }
+        for (option, values) in request.tools.get(&recipe.tool).into_iter().flat_map(|tool| &tool.options) {
+            if let Some(value) =
+                values.value.iter().find(|value| !offered(recipe, option).any(|known| known == value.value))
+            {
+                return Ok(Some(format!("{recipe} has no `{}` among its {option}", value.value)));
+            }
+        }
+        match first_reason(recipe, request, self.scope, |rule| rule.refuse.as_ref())? {
+            None => gpus::unsupported(recipe, request, self.scope),
+            refused => Ok(refused),
+        }
+    }
+
+    fn reasons(&self, tree: &DerivationTree<Node, Ranges<usize>, String>) -> Reasons {
+        let (mut reasons, mut pending, mut seen) = (Vec::new(), vec![tree], BTreeSet::new());
+        while let Some(tree) = pending.pop() {
+            match tree {
+                DerivationTree::Derived(derived) if derived.shared_id.is_none_or(|id| seen.insert(id)) => {
+                    pending.extend([&*derived.cause1, &*derived.cause2]);
+                }
+                DerivationTree::External(External::Custom(_, versions, why)) => {
+                    reasons.push((versions.as_singleton().copied().unwrap_or(ABSENT), why.clone()));
+                }
+                DerivationTree::External(External::FromDependencyOf(Node::Constraint(index), ..)) => {
+                    let Constraint { why, owner, .. } = self.constraints.borrow()[*index].clone();
+                    let ranked = self.ranked.borrow();
+                    let rank = ranked
+                        .values()
+                        .find_map(|all| all.iter().position(|recipe| Some(&recipe.id) == owner.as_ref()));
+                    reasons.extend(why.map(|why| (rank.map_or(ABSENT, |rank| rank + 1), why)));
+                }
+                _ => {}
+            }
+        }
+        reasons.sort();
+        let mut seen = BTreeSet::new();
+        reasons.into_iter().map(|(_, why)| why).filter(|why| seen.insert(why.clone())).collect()
+    }
+}
+
+impl DependencyProvider for Provider<'_, '_> {
+    type P = Node;
+    type V = usize;
+    type VS = Ranges<usize>;
+    type M = String;
+    type Err = Diagnostic;
+    type Priority = Reverse<(u8, String)>;
+
+    /// Constraints first, so that all are known; then locked tools, which keep their place; optional tools last.
+    fn prioritize(
+        &self,
+        node: &Node,
+        range: &Ranges<usize>,
+        _: &pubgrub::PackageResolutionStatistics,
+    ) -> Self::Priority {
+        Reverse(match node {
+            Node::Root | Node::Constraint(_) => (0, node.to_string()),
+            Node::Tool(tool) if range.contains(&ABSENT) => (4, tool.clone()),
+            Node::Tool(tool) if self.request.preferred.contains_key(tool) => (1, tool.clone()),
+            Node::Tool(tool) if self.request.tools.contains_key(tool) => (2, tool.clone()),
+            Node::Tool(tool) => (3, tool.clone()),
+        })
+    }
+
+    fn choose_version(&self, node: &Node, range: &Ranges<usize>) -> Result<Option<usize>> {
+        let mut versions = match node {
+            Node::Tool(tool) => ABSENT..=self.ranked(tool)?.len(),
+            Node::Root | Node::Constraint(_) => 1..=1,
+        };
+        Ok(versions.find(|version| range.contains(version)))
+    }
+
+    fn get_dependencies(&self, node: &Node, version: &usize) -> Result<Dependencies<Node, Ranges<usize>, String>> {
+        let constraints = match node {
+            Node::Root => self.demands()?,
+            Node::Tool(_) if *version == ABSENT => Vec::new(),
+            Node::Tool(tool) => {
+                let recipe = self.ranked(tool)?[version - 1];
+                if let Some(why) = self.exclusion(recipe)? {
+                    return Ok(Dependencies::Unavailable(why));
+                }
+                self.rules(&recipe.definition.rule, &self.scope.of(recipe, self.request), Some(recipe))?
+            }
+            Node::Constraint(index) => {
+                let Constraint { tool, allowed, .. } = self.constraints.borrow()[*index].clone();
+                return Ok(Dependencies::Available([(Node::Tool(tool), allowed)].into_iter().collect()));
+            }
+        };
+        let mut all = self.constraints.borrow_mut();
+        let first = all.len();
+        all.extend(constraints);
+        Ok(Dependencies::Available((first..all.len()).map(|index| (Node::Constraint(index), Ranges::full())).collect()))
+    }
+}

@@ -1,0 +1,40 @@
+//! The variables as text for another program to load. Whatever a value holds, it stays text.
+
+use std::collections::BTreeMap;
+
+use crate::base::digest::ContentHash;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum ScriptFormat {
+    Bash,
+    Zsh,
+    Fish,
+    Json,
+    /// For the file that `$GITHUB_ENV` names
+    Github,
+}
+
+/// A script joins a shell that has programs of its own, so it keeps that shell's `PATH` behind the toolchain.
+pub fn script(variables: &BTreeMap<String, String>, format: ScriptFormat) -> String {
+    let posix = |value: &str| format!("'{}'", value.replace('\'', r"'\''"));
+    let fish = |value: &str| format!("'{}'", value.replace('\\', r"\\").replace('\'', r"\'"));
+    let line = |(name, value): (&String, &String)| match (format, name == "PATH") {
+        (ScriptFormat::Fish, true) => {
+            format!("set -gx PATH {} $PATH\n", value.split(':').map(fish).collect::<Vec<_>>().join(" "))
+        }
+        (ScriptFormat::Fish, false) => format!("set -gx {name} {}\n", fish(value)),
+        (ScriptFormat::Github, is_path) => {
+            let rest =
+                crate::base::variable("PATH").filter(|_| is_path).map(|rest| format!(":{rest}")).unwrap_or_default();
+            // No value can hold its own hash.
+            let end = ContentHash::of(format!("{value}{rest}").as_bytes()).short();
+            format!("{name}<<{end}\n{value}{rest}\n{end}\n")
+        }
+        (_, true) => format!("export PATH={}\"${{PATH:+:$PATH}}\"\n", posix(value)),
+        (_, false) => format!("export {name}={}\n", posix(value)),
+    };
+    match format {
+        ScriptFormat::Json => format!("{:#}\n", serde_json::json!(variables)),
+        _ => variables.iter().map(line).collect(),
+    }
+}

@@ -1,0 +1,206 @@
+//! Runs a command where it sees only what it is given, with no privileges.
+//!
+//! [`Sandbox`] uses namespaces: `view` turns it into a list of `step`s, using what `host` finds, and
+//! `launch` carries them out between `fork` and `exec`, where `supervise` stays behind to pass signals
+//! in and the exit status out. [`Confinement`] is the weaker stand-in for machines that forbid namespaces.
+
+mod confine;
+mod error;
+mod host;
+mod launch;
+mod restrict;
+mod step;
+mod supervise;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::str::FromStr;
+
+pub use confine::Confinement;
+pub use error::Error;
+pub use supervise::exit_like;
+
+/// Where the environment appears.
+pub const ENV: &str = "/cutool/env";
+/// Where the project appears.
+pub const PROJECT: &str = "/cutool/project";
+/// The empty home folder.
+pub const HOME: &str = "/cutool/home";
+/// The hidden command under which [`Sandbox::helper`] must call [`isolate`].
+pub const ISOLATE_VERB: &str = "__isolate";
+
+/// What to run.
+#[derive(Debug, Clone, Default)]
+pub struct Job {
+    /// The program, which is looked up on the `PATH` in `variables`, and its arguments.
+    pub command: Vec<OsString>,
+    /// All of the command's variables: none is inherited.
+    pub variables: BTreeMap<OsString, OsString>,
+    /// The working folder, as the command sees it.
+    pub directory: PathBuf,
+    pub streams: Streams,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Streams {
+    /// The command stands in for the caller: it gets the terminal, inherited descriptors and signals.
+    #[default]
+    Inherit,
+    /// No input and no inherited descriptor; stdout and stderr are appended to this host file.
+    Log(PathBuf),
+}
+
+/// What a command can see, beyond `/proc`, a minimal `/dev` and `/etc`, glibc, and an empty home and `/tmp`.
+#[derive(Debug, Clone, Default)]
+pub struct Sandbox {
+    pub mounts: Vec<Mount>,
+    pub symlinks: Vec<Symlink>,
+    pub network: Network,
+    pub gpu: Gpu,
+    /// Who the command believes it is; by default the caller. Its files belong to the caller either way.
+    pub user: Option<User>,
+    /// The cutool executable. With it the sandbox has `/cutool/isolate CMD...`, which runs [`isolate`].
+    pub helper: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mount {
+    pub source: PathBuf,
+    pub destination: PathBuf,
+    pub access: Access,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    ReadOnly,
+    Writable,
+}
+
+#[derive(Debug, Clone)]
+pub struct Symlink {
+    pub path: PathBuf,
+    pub target: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Network {
+    /// A private loopback interface and nothing else.
+    #[default]
+    Off,
+    /// The host's network, name resolution and certificate authorities.
+    Host,
+}
+
+#[derive(Debug, Clone, Default)]
+pub enum Gpu {
+    #[default]
+    Off,
+    /// The host's GPU devices, and these libraries where the loader finds them.
+    Host { driver_libraries: Vec<PathBuf> },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct User {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl Sandbox {
+    /// Shows the environment in `env` at [`ENV`], and beside it the store folders that it links to.
+    /// `/bin/sh` and its like are those on the `PATH` of `job`.
+    pub fn around(env: &Path, job: &Job) -> std::io::Result<Self> {
+        let beside = |name: String| (env.with_file_name(&name), Path::new(ENV).with_file_name(name));
+        let folders = crate::store::linked_folders(env).into_iter().map(beside).chain([(env.into(), ENV.into())]);
+        let mounts: Vec<Mount> = folders.map(|(source, path)| Mount::new(source, path, Access::ReadOnly)).collect();
+        let path = job.variables.get(OsStr::new("PATH")).cloned().unwrap_or_default();
+        let has_shell = |bin: &PathBuf| {
+            let on_host = |mount: &Mount| Some(mount.source.join(bin.strip_prefix(&mount.destination).ok()?));
+            mounts.iter().filter_map(on_host).any(|bin| bin.join("sh").exists())
+        };
+        Ok(Self {
+            symlinks: std::env::split_paths(&path).find(has_shell).map_or_else(Vec::new, |bin| Symlink::standard(&bin)),
+            mounts,
+            helper: Some(std::env::current_exe()?),
+            ..Self::default()
+        })
+    }
+
+    /// Runs `job` to its end. Whatever it leaves running is killed, as is everything if the caller dies.
+    pub fn run(&self, job: &Job) -> Result<ExitStatus, Error> {
+        launch::run(job.to_command()?, &job.streams, view::sandbox(self, &job.directory)?)
+    }
+}
+
+/// From inside a sandbox, runs `command` with process ids that start afresh and an empty `TMPDIR` of its
+/// own, so that the names it derives from either are the same however many others run beside it.
+pub fn isolate(command: &[OsString]) -> Result<ExitStatus, Error> {
+    let mut command = parse_command(command)?;
+    command.env("TMPDIR", view::PRIVATE_TMP);
+    launch::run(command, &Streams::Inherit, view::isolated()?)
+}
+
+impl Job {
+    /// For a user who has agreed to run it with all their own rights.
+    pub fn run_unconfined(&self) -> Result<ExitStatus, Error> {
+        Ok(self.to_command()?.current_dir(&self.directory).status()?)
+    }
+
+    fn to_command(&self) -> Result<Command, Error> {
+        let mut command = parse_command(&self.command)?;
+        command.env_clear().envs(&self.variables);
+        if let Streams::Log(path) = &self.streams {
+            let log = fs_err::OpenOptions::new().create(true).append(true).open(path)?.into_file();
+            command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        }
+        Ok(command)
+    }
+}
+
+fn parse_command(words: &[OsString]) -> Result<Command, Error> {
+    let (program, arguments) = words.split_first().ok_or(Error::NoCommand)?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    Ok(command)
+}
+
+impl Mount {
+    pub fn new(source: impl Into<PathBuf>, destination: impl Into<PathBuf>, access: Access) -> Self {
+        Self { source: source.into(), destination: destination.into(), access }
+    }
+}
+
+/// `PATH`, `PATH:ro` or `PATH:rw`: a host path that appears under its own name.
+impl FromStr for Mount {
+    type Err = std::io::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (path, access) = match text.strip_suffix(":rw") {
+            Some(path) => (path, Access::Writable),
+            None => (text.strip_suffix(":ro").unwrap_or(text), Access::ReadOnly),
+        };
+        let source = fs_err::canonicalize(path)?;
+        let named = std::path::absolute(path)?;
+        let destination = if view::is_plain(&named) { named } else { source.clone() };
+        Ok(Self { source, destination, access })
+    }
+}
+
+impl Symlink {
+    /// The fixed paths that scripts, nvcc and CMake rely on, pointing into the sandbox's folder `bin`.
+    pub fn standard(bin: &Path) -> Vec<Self> {
+        [("/bin", "sh"), ("/bin", "bash"), ("/bin", "uname"), ("/usr/bin", "env")]
+            .map(|(folder, name)| Self { path: Path::new(folder).join(name), target: bin.join(name) })
+            .into()
+    }
+}
+
+impl User {
+    pub fn current() -> Self {
+        Self { uid: rustix::process::geteuid().as_raw(), gid: rustix::process::getegid().as_raw() }
+    }
+}

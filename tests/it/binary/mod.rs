@@ -1,0 +1,3 @@
+//! What cutool says of built programs, and makes of them.
+
+mod oci;

@@ -1,0 +1,4 @@
+//! Shells and the sandbox.
+
+pub mod matrix;
+pub mod shell;

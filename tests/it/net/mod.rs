@@ -1,0 +1,3 @@
+//! Downloads, credentials and settings.
+
+pub mod network;

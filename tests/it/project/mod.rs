@@ -1,0 +1,11 @@
+//! The manifest, the recipes, the resolver and the lock.
+
+pub mod adopt;
+pub mod conda;
+pub mod import;
+pub mod locks;
+pub mod machine;
+pub mod manifests;
+pub mod pinned;
+pub mod resolver;
+pub mod tool_rules;
