@@ -25,6 +25,10 @@ pub fn schema(catalog: &Catalog) -> Value {
             "additionalProperties": scalar,
         },
         "build": table(json!({
+            "hosts": described(
+                "The machines that compile; x86_64 alone by default",
+                list(json!({ "type": "string", "examples": ["x86_64", "aarch64"] })),
+            ),
             "targets": described("What to build for; the first is the default", list(one_of(&targets))),
             "gpus": described(
                 "Product names or architectures, such as h100, sm_90a or gfx942",

@@ -82,6 +82,8 @@ pub struct Profile {
     pub tools: BTreeMap<String, Tool>,
     /// Package name to conda version spec.
     pub conda: BTreeMap<String, Spanned<String>>,
+    /// The machines that compile. Empty when the manifest names none.
+    pub hosts: Vec<Spanned<String>>,
     pub targets: Vec<Spanned<String>>,
     pub gpus: Vec<Spanned<String>>,
     pub ptx: Option<bool>,

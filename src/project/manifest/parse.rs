@@ -118,11 +118,12 @@ fn conda(profile: &mut Profile, name: &Spanned<String>, node: Node<'_>) -> Resul
 
 fn build(profile: &mut Profile, key: &Spanned<String>, node: Node<'_>) -> Result<()> {
     match key.value.as_str() {
+        "hosts" => profile.hosts = node.names()?,
         "targets" => profile.targets = node.names()?,
         "gpus" => profile.gpus = node.names()?,
         "ptx" => profile.ptx = Some(node.value.get_ref().as_bool().ok_or_else(|| node.expected("true or false"))?),
         "driver" => profile.driver = Some(node.spanned(node.parse()?)),
-        _ => return Err(unknown("key", key, &["targets", "gpus", "ptx", "driver"])),
+        _ => return Err(unknown("key", key, &["hosts", "targets", "gpus", "ptx", "driver"])),
     }
     Ok(())
 }
