@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 pub use preset::{Host, HostAccess, Preset};
-pub use recipe::{Choice, Definition, GpuSupport, Part, Recipe, Rule, Status};
+pub use recipe::{Choice, Definition, GpuSupport, Part, PinSets, Recipe, Rule, Status};
 
 use crate::base::diagnostic::{Diagnostic, Result, Source};
 use crate::base::digest::{ContentHash, Key};
@@ -18,6 +18,10 @@ use crate::base::gpu::{Names, Vendor};
 
 /// A project's own `recipes` and `toolchains` folders are in this one, beside its manifest.
 pub const PROJECT_FOLDER: &str = ".cutool";
+
+/// Holds a folder of generated files for each host, and one for all hosts.
+const PINS: &str = "recipes/pins/";
+const ANY_HOST: &str = "any";
 
 static RECIPES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/recipes");
 static TOOLCHAINS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/toolchains");
@@ -58,7 +62,11 @@ pub fn project_files(root: &Path) -> Result<Files> {
         Err(Diagnostic::new(format!("{} leads out of the project", path.display()))
             .hint("replace the link with a copy"))
     };
-    for folder in ["recipes", "recipes/files", "toolchains"].into_iter().filter(|folder| base.join(folder).is_dir()) {
+    let mut folders = Vec::from(["recipes", "recipes/files", "toolchains"].map(String::from));
+    for platform in fs_err::read_dir(base.join(PINS)).into_iter().flatten() {
+        folders.push(format!("{PINS}{}", platform?.file_name().display()));
+    }
+    for folder in folders.iter().filter(|folder| base.join(folder).is_dir()) {
         stays_inside(&base.join(folder))?;
         for entry in fs_err::read_dir(base.join(folder))? {
             let entry = entry?;
@@ -82,7 +90,8 @@ pub fn digest(files: &Files) -> Option<ContentHash> {
 }
 
 fn shipped_files() -> Files {
-    let recipes = RECIPES.files().chain(RECIPES.dirs().flat_map(Dir::files)).map(|file| ("recipes", file));
+    let folders = std::iter::once(&RECIPES).chain(RECIPES.dirs()).chain(RECIPES.dirs().flat_map(Dir::dirs));
+    let recipes = folders.flat_map(Dir::files).map(|file| ("recipes", file));
     let files = recipes.chain(TOOLCHAINS.files().map(|file| ("toolchains", file)));
     let read = |(folder, file): (&str, &include_dir::File<'_>)| {
         let name = format!("{folder}/{}", file.path().display());
@@ -96,15 +105,20 @@ impl Catalog {
     pub fn load(project: &Files) -> Result<Self> {
         let mut catalog = Self { digest: digest(project), ..Self::default() };
         let mut definitions = BTreeMap::new();
-        for (origin, files) in [(Origin::Shipped, &shipped_files()), (Origin::Project, project)] {
+        let mut pin_files = Vec::new();
+        let shipped = shipped_files();
+        for (origin, files) in [(Origin::Shipped, &shipped), (Origin::Project, project)] {
             for (path, source) in files {
                 let (folder, name) = path.rsplit_once('/').unwrap_or_default();
                 match (folder, name.strip_suffix(".toml")) {
                     ("recipes/files", _) => drop(catalog.includes.insert(name.to_owned(), source.text.clone())),
-                    ("recipes", Some("trees")) => {
+                    (_, Some("trees")) if folder != "toolchains" => {
                         catalog.trees.extend(source.parse_toml::<BTreeMap<Key, ContentHash>>()?)
                     }
                     ("recipes", Some(id)) => drop(definitions.insert(id.to_owned(), (origin, source.parse_toml()?))),
+                    (_, Some(id)) if folder.starts_with(PINS) => {
+                        pin_files.push((origin, &folder[PINS.len()..], id, source))
+                    }
                     ("toolchains", Some("hosts")) if origin == Origin::Shipped => {
                         catalog.hosts = source.parse_toml::<preset::Hosts>()?.host;
                     }
@@ -118,6 +132,20 @@ impl Catalog {
                     }
                 }
             }
+        }
+        // A recipe that holds pins itself stands alone, so the shipped pins of its name are not added to it.
+        pin_files.retain(|(origin, _, id, _)| {
+            let has_pins = |(_, definition): &(Origin, Definition)| !definition.pins.is_empty();
+            *origin == Origin::Project || !definitions.get(*id).is_some_and(has_pins)
+        });
+        for (_, host, id, source) in pin_files {
+            let orphan = || Diagnostic::new(format!("recipes/pins/{host}/{id}.toml has no recipe {id}.toml"));
+            let (_, definition) = definitions.get_mut(id).ok_or_else(orphan)?;
+            let sets = match host {
+                ANY_HOST => &mut definition.pins,
+                host => definition.host_pins.entry(host.to_owned()).or_default(),
+            };
+            sets.extend(source.parse_toml::<PinFile>()?.pins);
         }
         for id in definitions.iter().filter(|(_, (_, definition))| Definition::is_release(definition)).map(|(id, _)| id)
         {
@@ -180,6 +208,13 @@ impl Catalog {
         let alike = siblings.any(|other| other.prefix(1) == recipe.version.prefix(1) && *other != recipe.version);
         recipe.version.prefix(if alike { 2 } else { 1 })
     }
+}
+
+/// A file under `recipes/pins`.
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PinFile {
+    pins: PinSets,
 }
 
 impl Definition {

@@ -46,8 +46,20 @@ pub struct Definition {
     pub gpus: Vec<GpuSupport>,
     pub part: Vec<Part>,
     pub build: Option<BuildSteps>,
-    /// Sets of archives, each by package name.
-    pub pins: BTreeMap<String, BTreeMap<String, Artifact>>,
+    /// The pins that serve every host.
+    pub pins: PinSets,
+    /// The pins from `recipes/pins/HOST`, by host.
+    #[serde(skip)]
+    pub host_pins: BTreeMap<String, PinSets>,
+}
+
+/// Sets of archives by name, each by package name.
+pub type PinSets = BTreeMap<String, BTreeMap<String, Artifact>>;
+
+fn merge_pins(sets: &mut PinSets, more: PinSets) {
+    for (set, pins) in more {
+        sets.entry(set).or_default().extend(pins);
+    }
 }
 
 impl Definition {
@@ -66,9 +78,19 @@ impl Definition {
         self.rule.extend(child.rule);
         self.gpus.extend(child.gpus);
         self.part.extend(child.part);
-        for (set, pins) in child.pins {
-            self.pins.entry(set).or_default().extend(pins);
+        for (set, pins) in self.host_pins.values_mut().flatten() {
+            pins.retain(|name, _| !child.pins.get(set).is_some_and(|own| own.contains_key(name)));
         }
+        merge_pins(&mut self.pins, child.pins);
+        for (host, sets) in child.host_pins {
+            merge_pins(self.host_pins.entry(host).or_default(), sets);
+        }
+    }
+
+    /// The archives of the set called `set` on `host`, by package name.
+    pub fn pin_set(&self, host: &str, set: &str) -> BTreeMap<&str, &Artifact> {
+        let sets = std::iter::once(&self.pins).chain(self.host_pins.get(host));
+        sets.filter_map(|sets| sets.get(set)).flatten().map(|(name, pin)| (name.as_str(), pin)).collect()
     }
 }
 

@@ -128,7 +128,7 @@ fn unpack(
     let mut archives = Vec::new();
     for word in scope.render(names)?.split_whitespace() {
         let (set, name) = word.split_once('/').unwrap_or(("main", word));
-        let pins = recipe.definition.pins.get(set).into_iter().flatten();
+        let pins = recipe.definition.pin_set(&request.host.name, set).into_iter();
         let found: Vec<&Artifact> =
             pins.filter(|(pin, _)| name == "*" || name == *pin).map(|(_, artifact)| artifact).collect();
         if found.is_empty() {
