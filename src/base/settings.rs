@@ -34,6 +34,14 @@ pub struct Settings {
     pub source_folders: Vec<PathBuf>,
     /// Consent to source builds on a machine that cannot confine them.
     pub unconfined_builds: bool,
+    /// Project folders whose files may belong to other users. `FOLDER/*` is all below one, and `*` is all.
+    pub safe_directories: Vec<PathBuf>,
+    /// Programs of the host to put on every shell's `PATH`.
+    pub host_tools: Vec<String>,
+    /// Variables to let into every shell.
+    pub pass_env: Vec<String>,
+    /// Installations from outside the lock to let into every shell.
+    pub prefixes: Vec<PathBuf>,
     /// Folders are still read.
     #[serde(skip)]
     pub offline: bool,
@@ -54,6 +62,7 @@ impl Settings {
         };
         settings.mirror = variable("CUTOOL_MIRROR").or(settings.mirror);
         settings.cache = variable("CUTOOL_CACHE").or(settings.cache);
+        settings.safe_directories.extend(variable("CUTOOL_SAFE_DIRECTORIES").iter().flat_map(std::env::split_paths));
         for key in variable("CUTOOL_TRUSTED_KEYS").unwrap_or_default().replace(',', " ").split_whitespace() {
             let key = key.parse().map_err(|error| Diagnostic::caused_by(&error).context("in CUTOOL_TRUSTED_KEYS"))?;
             settings.trusted_keys.push(key);

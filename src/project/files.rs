@@ -10,6 +10,7 @@ use crate::project::catalog::{self, Catalog};
 use crate::project::conda::Index;
 use crate::project::lock::{self, Environment, Lock};
 use crate::project::manifest::{self, Manifest};
+use crate::project::ownership;
 use crate::project::resolve::{self, Request, Unlock};
 
 /// The files' texts. Nothing is parsed until it is asked for.
@@ -29,28 +30,57 @@ pub struct Resolved {
     pub lock: Lock,
 }
 
+/// Given a project's folder and a path in it, says whether that exists, or refuses it.
+type Exists = fn(&Path, &Path) -> Result<bool>;
+
+fn read_recipes(root: &Path, exists: Exists) -> Result<catalog::Files> {
+    if !exists(root, &root.join(catalog::PROJECT_FOLDER))? {
+        return Ok(catalog::Files::new());
+    }
+    let files = catalog::project_files(root)?;
+    for source in files.values() {
+        exists(root, &source.path)?;
+    }
+    Ok(files)
+}
+
 impl Project {
-    /// The project in `root` itself, if there is one.
+    /// The project in `root` itself, if there is one, whoever owns it. Nothing of it may be run.
     pub fn open(root: &Path) -> Result<Option<Self>> {
-        let read = |name| root.join(name).try_exists()?.then(|| Source::read(&root.join(name))).transpose();
-        let Some(manifest) = read(manifest::FILE)? else { return Ok(None) };
-        Ok(Some(Self {
-            root: root.to_owned(),
-            manifest,
-            lock: read(lock::FILE)?,
-            recipes: catalog::project_files(root)?,
-        }))
+        Self::read(root, |_, path| Ok(path.try_exists()?))
     }
 
-    /// The nearest project at or above `start`.
+    /// The nearest project at or above `start`. Fails if it is an untrusted user's.
     pub fn find(start: &Path) -> Result<Option<Self>> {
-        start.ancestors().find_map(|folder| Self::open(folder).transpose()).transpose()
+        start.ancestors().find_map(|folder| Self::read(folder, ownership::check).transpose()).transpose()
     }
 
     /// A project whose manifest is not on disk.
     pub fn unsaved(root: &Path, manifest: &str) -> Result<Self> {
         let manifest = Source::new(root.join(manifest::FILE), manifest);
-        Ok(Self { root: root.to_owned(), manifest, lock: None, recipes: catalog::project_files(root)? })
+        Ok(Self { root: root.to_owned(), manifest, lock: None, recipes: read_recipes(root, ownership::check)? })
+    }
+
+    fn read(root: &Path, exists: Exists) -> Result<Option<Self>> {
+        let read = |name| exists(root, &root.join(name))?.then(|| Source::read(&root.join(name))).transpose();
+        let Some(manifest) = read(manifest::FILE)? else { return Ok(None) };
+        let (lock, recipes) = (read(lock::FILE)?, read_recipes(root, exists)?);
+        Ok(Some(Self { root: root.to_owned(), manifest, lock, recipes }))
+    }
+
+    /// The same project, with its files as they are now.
+    pub fn read_again(&self) -> Result<Self> {
+        Self::read(&self.root, ownership::check)?
+            .ok_or_else(|| Diagnostic::new(format!("{} is gone", self.manifest.path.display())))
+    }
+
+    /// Fails if an editor, or a command that no file lock held back, has written the project since it was read.
+    pub fn refuse_if_changed(&self) -> Result<()> {
+        if self.read_again()?.digest() == self.digest() {
+            return Ok(());
+        }
+        Err(Diagnostic::new("the project's files changed while this command ran, so it wrote nothing")
+            .hint("run the command again"))
     }
 
     /// Changes with any of the files, and is the same for every checkout.

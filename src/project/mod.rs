@@ -10,6 +10,7 @@ pub mod conda;
 mod files;
 pub mod lock;
 pub mod manifest;
+mod ownership;
 pub mod package;
 pub mod resolve;
 pub mod schema;

@@ -1,29 +1,24 @@
 use std::process::ExitCode;
 
 use crate::base::gpu::Format;
-use crate::base::variable;
 use crate::cli::{Outcome, output};
+use crate::ops::project::query;
 use crate::ops::{Context, Selection};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// The tool whose syntax to use
     #[arg(long, value_enum, default_value = "list")]
     format: Format,
+    /// Print JSON
     #[arg(long, conflicts_with = "format")]
     json: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
-    let selection = args.selection;
-    let resolved = context.lock_for(&mut context.project_for(&selection)?, &selection)?;
-    // A Makefile that asks from inside a shell means that shell's environment.
-    let inherited =
-        Selection { target: variable("CUTOOL_TARGET"), profile: variable("CUTOOL_PROFILE"), with: Vec::new() };
-    let inherited =
-        inherited.pick(&resolved).ok().filter(|_| selection.target.is_none() && selection.profile.is_none());
-    let (_, environment) = inherited.map_or_else(|| selection.pick(&resolved), Ok)?;
+    let environment = query::current_environment(context, &args.selection)?;
     if args.json {
         output::json(&environment.gpus)?
     } else {

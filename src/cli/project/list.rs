@@ -11,6 +11,7 @@ use crate::project::catalog::{Catalog, Recipe, Status};
 pub struct Args {
     /// A tool, to see its options; or `targets`, or `gpus` [default: every tool]
     topic: Option<String>,
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }

@@ -1,13 +1,8 @@
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::base::atomic;
-use crate::base::diagnostic::{Diagnostic, Result, Source};
-use crate::base::layout;
 use crate::cli::{Outcome, output};
 use crate::ops::Context;
-use crate::project::catalog::import::{self, Pins};
+use crate::ops::project::recipe::{self, ImportArgs};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -17,101 +12,10 @@ pub enum Command {
     Trees,
 }
 
-#[derive(Debug, clap::Args)]
-pub struct ImportArgs {
-    /// Output of `micromamba create --dry-run --json`, an explicit conda list, one of NVIDIA's redistrib_*.json,
-    /// or an archive; `-` is standard input
-    #[arg(required = true, value_name = "FILE")]
-    inputs: Vec<PathBuf>,
-    /// The recipe to change or create [default: print the pins]
-    #[arg(long, value_name = "RECIPE")]
-    into: Option<PathBuf>,
-    /// The set of pins to replace
-    #[arg(long, default_value = "main")]
-    set: String,
-    /// Take only these packages; `*` is a wildcard
-    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
-    only: Vec<String>,
-    /// Leave out these packages
-    #[arg(long, value_delimiter = ',', value_name = "NAMES")]
-    skip: Vec<String>,
-    /// A location of the archives, or the folder that NVIDIA's manifest is served from; a URL that ends in `/` is a folder
-    #[arg(long, value_name = "LOCATION")]
-    from: Vec<String>,
-    /// The platform in NVIDIA's manifest, with its variant if it has any: linux-sbsa/cuda12
-    #[arg(long, default_value = "linux-x86_64")]
-    platform: String,
-    /// An archive's licence
-    #[arg(long)]
-    license: Option<String>,
-}
-
 pub fn run(context: &Context, command: Command) -> Outcome {
     match command {
-        Command::Import(args) => import(context, &args)?,
-        Command::Trees => trees(context)?,
+        Command::Import(args) => recipe::import(context, &args)?.map_or(Ok(()), output::print)?,
+        Command::Trees => recipe::trees(context)?.iter().try_for_each(output::println)?,
     }
     Ok(ExitCode::SUCCESS)
-}
-
-fn import(context: &Context, args: &ImportArgs) -> Result<()> {
-    let mut pins = Pins::new();
-    for input in &args.inputs {
-        pins.extend(
-            read(input, args).map_err(|error| error.context(format_args!("cannot import {}", input.display())))?,
-        );
-    }
-    let globs = |patterns| layout::globs(patterns).map_err(|error| Diagnostic::caused_by(&error));
-    for pattern in &args.only {
-        let glob = globs(std::slice::from_ref(pattern))?;
-        if !pins.keys().any(|name| glob.is_match(name)) {
-            return Err(Diagnostic::unknown("package", pattern, pins.keys().map(String::as_str)));
-        }
-    }
-    let (only, skip) = (globs(&args.only)?, globs(&args.skip)?);
-    pins.retain(|name, _| (only.is_empty() || only.is_match(name)) && !skip.is_match(name));
-    if pins.is_empty() {
-        return Err(Diagnostic::new("there is no package to import").hint("check the input, --platform and --skip"));
-    }
-    let Some(path) = &args.into else { return output::print(import::write_pins("", &args.set, &pins)?) };
-    let text = if path.exists() { Source::read(path)?.text.clone() } else { String::new() };
-    atomic::replace(path, &import::write_pins(&text, &args.set, &pins)?)?;
-    context.status(format_args!("wrote {} pins to [pins.{}] in {}", pins.len(), args.set, path.display()));
-    Ok(())
-}
-
-fn read(input: &Path, args: &ImportArgs) -> Result<Pins> {
-    if crate::store::archive::is_archive(&input.to_string_lossy()) {
-        return import::from_archive(input, &args.from, args.license.clone());
-    }
-    let text = if input == "-" { std::io::read_to_string(std::io::stdin())? } else { fs_err::read_to_string(input)? };
-    let text = text.trim_start_matches('\u{feff}').trim_start();
-    if !text.starts_with('{') {
-        return import::from_explicit_list(text);
-    }
-    let json: serde_json::Value = serde_json::from_str(text).map_err(|error| Diagnostic::caused_by(&error))?;
-    let Some(product) = json.get("release_product").and_then(|product| product.as_str()) else {
-        return import::from_solver(&json);
-    };
-    let base = args
-        .from
-        .first()
-        .cloned()
-        .unwrap_or_else(|| format!("https://developer.download.nvidia.com/compute/{product}/redist"));
-    let (platform, variant) =
-        args.platform.split_once('/').map_or((&*args.platform, None), |(platform, variant)| (platform, Some(variant)));
-    import::from_redist(&json, &base, platform, variant)
-}
-
-fn trees(context: &Context) -> Result<()> {
-    let (store, lock) = (context.store()?, context.project()?.lock()?);
-    let archives =
-        lock.environments.iter().flat_map(|environment| &environment.packages).flat_map(|package| package.archives());
-    let hashed = archives.filter_map(|(unpack, archive)| {
-        Some((unpack.layout.key_for(archive), (store.tree(unpack.tree_key(archive))?.hash(), archive.file.as_str())))
-    });
-    let mut lines = BTreeMap::from_iter(hashed).into_iter();
-    lines.try_for_each(|(key, (hash, file))| {
-        output::println(format_args!("{key} = \"{hash}\" # {}", file.escape_debug()))
-    })
 }

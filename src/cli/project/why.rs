@@ -1,26 +1,26 @@
 use std::process::ExitCode;
 
 use crate::cli::{Outcome, output};
+use crate::ops::project::query;
 use crate::ops::{Context, Selection};
-use crate::project::resolve;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
+    /// A tool of the lock
     tool: String,
     #[command(flatten)]
     selection: Selection,
+    /// Print JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
-    let resolved = context.lock_for(&mut context.project_for(&args.selection)?, &args.selection)?;
-    let (request, environment) = args.selection.pick(&resolved)?;
-    let why = resolve::why(&request, environment, &args.tool.to_lowercase())?;
+    let (why, environment) = query::why(context, &args.selection, &args.tool)?;
     if args.json {
         output::json(&why)?;
     } else {
-        output::println(format_args!("{} {} for {}", why.tool, why.version, environment.slot))?;
+        output::println(format_args!("{} {} for {environment}", why.tool, why.version))?;
         why.wanted_by.iter().try_for_each(|reason| output::println(format_args!("  {reason}")))?;
         output::table(
             &why.passed_over

@@ -1,11 +1,14 @@
 //! Finding the project, and bringing its lock up to date.
 
+use std::collections::BTreeSet;
+
+use super::changes::{pins, report_changes};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ops::{Context, Selection};
 use crate::project::catalog::Catalog;
 use crate::project::manifest::{self, Manifest, Spanned, Tool};
 use crate::project::resolve::Unlock;
-use crate::project::{Project, Resolved};
+use crate::project::{Project, Resolved, conda};
 
 impl Context {
     pub fn project(&self) -> Result<Project> {
@@ -31,13 +34,53 @@ impl Context {
 
     /// Brings the lock up to date with the manifest, unless `--locked` forbids it.
     pub fn lock(&self, project: &mut Project, unlock: Unlock<'_>) -> Result<Resolved> {
-        let resolved = self.resolve(project, unlock)?;
+        // A lock that is up to date needs no turn at the project.
+        let mut resolved = self.resolve(project, unlock);
+        if resolved.as_ref().is_ok_and(|resolved| project.lock().is_ok_and(|lock| lock == resolved.lock)) {
+            return resolved;
+        }
+        let _guard = self.guard_changes(&project.root);
+        let current = project.read_again()?;
+        if current.digest() != project.digest() {
+            *project = current;
+            resolved = self.resolve(project, unlock);
+        }
+        let resolved = resolved?;
+        project.refuse_if_changed()?;
         self.save_lock(project, &resolved)?;
         Ok(resolved)
     }
 
+    /// Fails unless the lock matches the manifest.
+    pub fn check_lock(&self) -> Result<()> {
+        // Another command may have written the manifest, and not yet the lock.
+        self.project()?.locked().or_else(|_| self.project_to_change()?.0.locked()).map(drop)
+    }
+
+    /// Moves the pins of `tools`, or all pins if there are none, to the best versions that the manifest allows.
+    pub fn update(&self, tools: &[String]) -> Result<()> {
+        let (mut project, _guard) = self.project_to_change()?;
+        let (old, tools) = (project.lock()?, Vec::from_iter(tools.iter().map(|tool| tool.to_lowercase())));
+        let resolved =
+            self.resolve(&project, if tools.is_empty() { Unlock::Everything } else { Unlock::Tools(&tools) })?;
+        let mut known = BTreeSet::new();
+        for environment in old.environments.iter().chain(&resolved.lock.environments) {
+            known.extend(pins(environment).into_keys());
+            known.extend(environment.package(conda::TOOL).map(|_| conda::TOOL));
+        }
+        if let Some(tool) = tools.iter().find(|tool| !known.contains(tool.as_str())) {
+            return Err(Diagnostic::unknown("locked tool", tool, known));
+        }
+        project.refuse_if_changed()?;
+        self.save_lock(&mut project, &resolved)?;
+        if old == resolved.lock {
+            self.status("nothing to update");
+        }
+        Ok(())
+    }
+
     /// As [`Self::lock`], but writes nothing.
-    pub fn resolve(&self, project: &Project, unlock: Unlock<'_>) -> Result<Resolved> {
+    pub(super) fn resolve(&self, project: &Project, unlock: Unlock<'_>) -> Result<Resolved> {
         match (self.options.locked, unlock) {
             (true, Unlock::Nothing) => project.locked(),
             (true, _) => Err(Diagnostic::new("--locked forbids changing the lock").hint("run the command without it")),
@@ -45,9 +88,10 @@ impl Context {
         }
     }
 
-    pub fn save_lock(&self, project: &mut Project, resolved: &Resolved) -> Result<()> {
+    /// The caller holds the project's guard.
+    pub(super) fn save_lock(&self, project: &mut Project, resolved: &Resolved) -> Result<()> {
         if let Some(old) = project.save_lock(&resolved.lock)? {
-            super::changes::report_changes(self, &old, &resolved.lock);
+            report_changes(self, &old, &resolved.lock);
         }
         Ok(())
     }

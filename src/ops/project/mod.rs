@@ -1,4 +1,9 @@
 //! Reading and changing a project: its manifest, its lock and its recipes.
 
-pub mod changes;
+mod changes;
+pub mod edit;
+mod guard;
+pub mod init;
 mod locking;
+pub mod query;
+pub mod recipe;

@@ -1,11 +1,13 @@
 //! The manifest, the recipes, the resolver and the lock.
 
 pub mod adopt;
+pub mod concurrent;
 pub mod conda;
 pub mod import;
 pub mod locks;
 pub mod machine;
 pub mod manifests;
+pub mod ownership_as_root;
 pub mod pinned;
 pub mod resolver;
 pub mod tool_rules;

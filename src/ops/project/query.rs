@@ -1,0 +1,25 @@
+//! Answers about the selected environment.
+
+use crate::base::diagnostic::Result;
+use crate::base::variable;
+use crate::ops::{Context, Selection};
+use crate::project::lock::Environment;
+use crate::project::resolve::{self, Explanation};
+
+/// The selected environment's entry in the lock. With no selection, inside a shell, it is that shell's.
+pub fn current_environment(context: &Context, selection: &Selection) -> Result<Environment> {
+    let resolved = context.lock_for(&mut context.project_for(selection)?, selection)?;
+    let inherited =
+        Selection { target: variable("CUTOOL_TARGET"), profile: variable("CUTOOL_PROFILE"), ..Selection::default() };
+    let inherited =
+        inherited.pick(&resolved).ok().filter(|_| selection.target.is_none() && selection.profile.is_none());
+    let (_, environment) = inherited.map_or_else(|| selection.pick(&resolved), Ok)?;
+    Ok(environment.clone())
+}
+
+/// Why `tool` has its version, and the name of the environment that this is about.
+pub fn why(context: &Context, selection: &Selection, tool: &str) -> Result<(Explanation, String)> {
+    let resolved = context.lock_for(&mut context.project_for(selection)?, selection)?;
+    let (request, environment) = selection.pick(&resolved)?;
+    Ok((resolve::why(&request, environment, &tool.to_lowercase())?, environment.slot.to_string()))
+}
