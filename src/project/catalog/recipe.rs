@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::base::artifact::Artifact;
+use super::{Component, ComponentSource, PinSets, Pinned};
 use crate::base::gpu::{Arch, Vendor};
 use crate::base::layout::Layout;
 use crate::base::name::{RelPath, Variable};
@@ -46,20 +46,14 @@ pub struct Definition {
     pub gpus: Vec<GpuSupport>,
     pub part: Vec<Part>,
     pub build: Option<BuildSteps>,
-    /// The pins that serve every host.
+    /// The components that always come.
+    pub core: BTreeMap<String, Component>,
+    /// The components that a manifest may ask for.
+    pub components: BTreeMap<String, Component>,
+    pub source: Vec<ComponentSource>,
+    pub provides: Vec<Provides>,
+    /// The file's own pins. Loading moves them to [`Recipe::pins`].
     pub pins: PinSets,
-    /// The pins from `recipes/pins/HOST`, by host.
-    #[serde(skip)]
-    pub host_pins: BTreeMap<String, PinSets>,
-}
-
-/// Sets of archives by name, each by package name.
-pub type PinSets = BTreeMap<String, BTreeMap<String, Artifact>>;
-
-fn merge_pins(sets: &mut PinSets, more: PinSets) {
-    for (set, pins) in more {
-        sets.entry(set).or_default().extend(pins);
-    }
 }
 
 impl Definition {
@@ -78,24 +72,33 @@ impl Definition {
         self.rule.extend(child.rule);
         self.gpus.extend(child.gpus);
         self.part.extend(child.part);
-        for (set, pins) in self.host_pins.values_mut().flatten() {
-            pins.retain(|name, _| !child.pins.get(set).is_some_and(|own| own.contains_key(name)));
-        }
-        merge_pins(&mut self.pins, child.pins);
-        for (host, sets) in child.host_pins {
-            merge_pins(self.host_pins.entry(host).or_default(), sets);
-        }
-    }
-
-    /// The archives of the set called `set` on `host`, by package name.
-    pub fn pin_set(&self, host: &str, set: &str) -> BTreeMap<&str, &Artifact> {
-        let sets = std::iter::once(&self.pins).chain(self.host_pins.get(host));
-        sets.filter_map(|sets| sets.get(set)).flatten().map(|(name, pin)| (name.as_str(), pin)).collect()
+        self.core.extend(child.core);
+        self.components.extend(child.components);
+        // The first source that fits is taken, so a recipe's own come before its base's.
+        self.source.splice(..0, child.source);
+        self.provides.extend(child.provides);
     }
 }
 
+/// conda packages that the environment has already. They bind the conda solver, and are not installed again.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Provides {
+    /// The tool that has them; the recipe's own by default.
+    pub of: Option<String>,
+    pub when: Option<Condition>,
+    /// Globs, as words, for the tool's conda archives. If there are any and none matches, the row does not apply.
+    pub archives: String,
+    /// Further packages, as words.
+    pub names: Template,
+    /// That of `names`. By default it is the first archive's, or else the tool's.
+    pub version: Option<Template>,
+    /// That of `names`. By default they count as any build.
+    pub build: Option<Template>,
+}
+
 /// An option that a manifest may set.
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Choice {
     pub values: Vec<String>,
@@ -113,6 +116,8 @@ pub struct Rule {
     pub needs: Option<String>,
     /// Another tool that must fit if it is there.
     pub limits: Option<String>,
+    /// Another tool that must not be there, or not in this version.
+    pub conflicts: Option<String>,
     #[serde(default)]
     pub version: Option<Template>,
     #[serde(default)]
@@ -194,10 +199,13 @@ pub struct BuildSteps {
 pub struct Recipe {
     /// The file's name, without its ending.
     pub id: String,
+    /// The ids of the recipes that it extends, nearest first.
+    pub bases: Vec<String>,
     pub tool: String,
     pub version: Version,
     pub origin: super::Origin,
     pub definition: Definition,
+    pub pins: Pinned,
 }
 
 impl Recipe {

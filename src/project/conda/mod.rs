@@ -9,7 +9,7 @@ mod solve;
 use std::sync::Arc;
 
 pub use repodata::Repodata;
-pub use solve::{Problem, solve};
+pub use solve::{Problem, Provided, solve};
 
 use crate::base::diagnostic::{Diagnostic, Result};
 

@@ -35,6 +35,12 @@ impl Repodata {
         Ok(repodata)
     }
 
+    /// The build strings of one version of a package.
+    pub fn builds<'a>(&'a self, name: &str, version: &'a str) -> impl Iterator<Item = &'a str> {
+        let files = self.packages.get(name).into_iter().flatten().filter_map(|(file, _)| CondaFile::parse(file));
+        files.filter(move |file| file.version == version).map(|file| file.build)
+    }
+
     /// Each archive of the package that can be pinned: one whose record is malformed or has no SHA-256 cannot.
     pub fn records<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a str, PackageRecord)> {
         let read = |(file, record): &'a (String, Box<RawValue>)| {

@@ -20,10 +20,18 @@ pub struct Problem<'a> {
     pub subdir: &'a str,
     /// The manifest's names and versions.
     pub wanted: &'a BTreeMap<String, Spanned<String>>,
-    /// `NAME VERSION [BUILD]` on each line. A name that starts with `__` is a virtual package.
-    pub provided: &'a str,
+    /// By name. One that starts with `__` is a virtual package.
+    pub provided: &'a BTreeMap<String, Provided>,
     /// The files of an earlier lock. They stay if they can.
     pub preferred: BTreeSet<&'a str>,
+}
+
+/// A package that the environment has already.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Provided {
+    pub version: String,
+    /// With none, it counts as whichever build of that version another package asks for.
+    pub build: Option<String>,
 }
 
 /// The archives to install, by name.
@@ -69,9 +77,7 @@ fn located(package_record: PackageRecord, folder: &str, file: &str) -> Option<Re
     Some(RepoDataRecord { package_record, identifier: file.parse().ok()?, url, channel: None })
 }
 
-fn stand_in(line: &str) -> Option<RepoDataRecord> {
-    let mut words = line.split_whitespace();
-    let (name, version, build) = (words.next()?, words.next()?, words.next().unwrap_or("0"));
+fn stand_in(name: &str, version: &str, build: &str) -> Option<RepoDataRecord> {
     let record = json!({ "name": name, "version": version, "build": build, "build_number": 0 });
     located(serde_json::from_str(&record.to_string()).ok()?, "provided", &format!("{name}-{version}-{build}.conda"))
 }
@@ -101,13 +107,18 @@ struct Pool<'a> {
 impl<'a> Pool<'a> {
     fn gather(problem: &'a Problem<'a>, index: &dyn Index) -> Result<Self> {
         let mut pool = Self { problem, provided: BTreeMap::new(), offered: Vec::new() };
-        for line in problem.provided.lines().filter(|line| !line.trim().is_empty()) {
-            let bad = || Diagnostic::new(format!("in the recipe conda.toml: `{line}` is not NAME VERSION [BUILD]"));
-            let record = stand_in(line).ok_or_else(bad)?;
-            pool.provided.insert(name_of(&record).to_owned(), record);
-        }
         let list = |subdir| Ok((format!("{}/{subdir}", problem.channel), index.repodata(problem.channel, subdir)?));
         let lists = [problem.subdir, "noarch"].into_iter().map(list).collect::<Result<Vec<_>>>()?;
+        for (name, Provided { version, build }) in problem.provided {
+            let bad = || Diagnostic::new(format!("a recipe provides `{name} {version}`, which is no conda package"));
+            let record = stand_in(name, version, build.as_deref().unwrap_or("0")).ok_or_else(bad)?;
+            pool.provided.insert(name.clone(), record);
+            if build.is_none() {
+                let builds = lists.iter().flat_map(|(_, repodata)| repodata.builds(name, version));
+                let builds = BTreeSet::from_iter(builds.filter(|build| *build != "0"));
+                pool.offered.extend(builds.into_iter().filter_map(|build| stand_in(name, version, build)));
+            }
+        }
 
         let mut seen: BTreeSet<String> = pool.provided.keys().cloned().collect();
         let mut pending: BTreeSet<String> = problem.wanted.keys().cloned().collect();
@@ -165,7 +176,7 @@ impl<'a> Pool<'a> {
             other => other.to_string(),
         };
         let specs: Vec<String> = wanted.iter().map(|spec| format!("`{}`", spec.value)).collect();
-        let message = format!("{} cannot be had for {}", specs.join(" together with "), self.problem.subdir);
+        let message = format!("{} cannot be installed for {}", specs.join(" together with "), self.problem.subdir);
         let mut error = wanted.iter().fold(Diagnostic::new(message), |error, spec| spec.blame(error));
         let words: BTreeSet<&str> = why.split_whitespace().collect();
         let fixed = self.provided.iter().filter(|(name, _)| words.contains(name.as_str()));

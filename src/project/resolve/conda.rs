@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::scope::Scope;
-use super::{Request, Unlock};
+use super::scope::TemplateContext;
+use super::{Request, Unlock, provides};
 use crate::base::artifact::Artifact;
 use crate::base::conda_file::CondaFile;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::project::catalog::Recipe;
+use crate::project::catalog::{Pinned, Recipe};
 use crate::project::conda::{self, Index, Problem, TOOL};
 use crate::project::lock::{Environment, Lock};
 use crate::project::package::Package;
@@ -26,18 +26,19 @@ struct Locked<'a> {
 /// The recipe for `request`, which has `tools`, and what its templates see.
 pub fn recipe(
     request: &Request<'_>,
-    (tools, scope): (&[Package], &Scope),
+    (tools, scope): (&[Package], &TemplateContext),
     (previous, unlock): (&Lock, Unlock<'_>),
     index: &dyn Index,
-) -> Result<(Recipe, Scope)> {
+) -> Result<(Recipe, TemplateContext)> {
     let mut recipe = request.catalog.recipes(TOOL)?[0].clone();
     let scope_with = |tools: &[Package]| scope.of(&recipe, request).with("locked", locked(tools));
-    let fact = |name: &str, tools: &[Package]| {
+    let fact = |name: &str| {
         let missing = || Diagnostic::new(format!("the recipe {}.toml lacks facts.{name}", recipe.id));
         let template = recipe.definition.facts.get(name).and_then(toml::Value::as_str).ok_or_else(missing)?;
         scope_with(tools).render(template)
     };
-    let provided = fact("provided", tools)?;
+    let provided_by = |tools: &[Package]| provides::provided(request, (&recipe, &scope_with(tools)), tools);
+    let provided = provided_by(tools)?;
 
     // The environment's own pins come first, then those of other profiles for the same target.
     let (slot, asked) = (request.slot(), request.asked());
@@ -50,15 +51,15 @@ pub fn recipe(
         (&old.asked.conda, old.asked.recipes) == (&asked.conda, asked.recipes)
             && !frees(TOOL)
             && !pins_of(old).keys().any(|name| frees(name))
-            && fact("provided", &old.packages).is_ok_and(|was| was == provided)
+            && provided_by(&old.packages).is_ok_and(|was| was == provided)
     };
     let pins = if let Some(old) = earlier.iter().find(same_problem) {
         pins_of(old)
     } else {
         let old = earlier.first().map(|old| pins_of(old)).unwrap_or_default();
         let problem = Problem {
-            channel: &fact("channel", tools)?,
-            subdir: &fact("subdir", tools)?,
+            channel: &fact("channel")?,
+            subdir: &fact("subdir")?,
             wanted: &request.conda,
             provided: &provided,
             preferred: old.iter().filter(|(name, _)| !frees(name)).map(|(_, pin)| pin.file.as_str()).collect(),
@@ -67,11 +68,13 @@ pub fn recipe(
     };
 
     let archives = pins.values().chain(tools.iter().flat_map(Package::archives).map(|(_, archive)| archive));
-    let scope = scope_with(tools).with("site_packages", site_packages(archives));
+    let scope = scope_with(tools)
+        .with("site_packages", site_packages(archives))
+        .with("provided", Vec::from_iter(provided.keys()));
     if pins.is_empty() {
         recipe.definition.part.iter_mut().for_each(|part| part.archives.clear());
     }
-    recipe.definition.pins.insert("main".into(), pins);
+    recipe.pins = Pinned::only([("main".into(), pins)].into());
     Ok((recipe, scope))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Request;
-use super::scope::Scope;
+use super::scope::TemplateContext;
 use super::solve::Solution;
 use crate::base::diagnostic::Result;
 use crate::base::gpu::{Arch, Codegen, Gpu, Vendor};
@@ -22,7 +22,7 @@ pub enum Misfit {
     WrongBoard,
 }
 
-fn support<'a>(recipe: &'a Recipe, request: &Request<'_>, scope: &Scope) -> Result<Vec<&'a GpuSupport>> {
+fn support<'a>(recipe: &'a Recipe, request: &Request<'_>, scope: &TemplateContext) -> Result<Vec<&'a GpuSupport>> {
     let mut active = Vec::new();
     for support in &recipe.definition.gpus {
         if support.when.is_none() || scope.of(recipe, request).holds(support.when.as_ref())? {
@@ -41,7 +41,7 @@ fn is_of(gpu: &Gpu, vendor: Vendor) -> bool {
 }
 
 /// Why `recipe` cannot serve the named GPUs, or any of the preset's.
-pub fn unsupported(recipe: &Recipe, request: &Request<'_>, scope: &Scope) -> Result<Option<String>> {
+pub fn unsupported(recipe: &Recipe, request: &Request<'_>, scope: &TemplateContext) -> Result<Option<String>> {
     let support = support(recipe, request, scope)?;
     if let Some(gpu) = request.gpus.iter().find(|gpu| first_allowed(&gpu.value, &support).is_none()) {
         let archs = gpu.value.archs.iter().map(ToString::to_string).collect::<Vec<_>>().join(" or ");
@@ -60,7 +60,11 @@ pub fn unsupported(recipe: &Recipe, request: &Request<'_>, scope: &Scope) -> Res
 }
 
 /// `scope` holds `tools`.
-pub fn select(request: &Request<'_>, solution: &Solution<'_>, scope: &Scope) -> Result<Result<Codegen, Misfit>> {
+pub fn select(
+    request: &Request<'_>,
+    solution: &Solution<'_>,
+    scope: &TemplateContext,
+) -> Result<Result<Codegen, Misfit>> {
     let (mut all, mut singles) = (Vec::new(), Vec::new());
     for (tool, chosen) in solution {
         let support = support(chosen.recipe, request, scope)?;

@@ -4,8 +4,10 @@
 //! When the first two fail, [`refusal`] finds out what to tell the user. [`conda`] adds the packages of `[conda]`,
 //! from the lists that the caller's [`Index`] hands it.
 
+mod components;
 mod conda;
 mod gpus;
+mod provides;
 mod refusal;
 mod render;
 mod request;
@@ -16,7 +18,7 @@ mod why;
 use std::collections::BTreeMap;
 
 pub use request::{Request, takes_list};
-use scope::Scope;
+use scope::TemplateContext;
 pub use why::{Explanation, why};
 
 use crate::base::diagnostic::Result;
@@ -49,7 +51,7 @@ struct Choice<'a> {
     solution: solve::Solution<'a>,
     gpus: Codegen,
     /// Holds `tools`.
-    scope: Scope,
+    scope: TemplateContext,
 }
 
 enum Failure {
@@ -59,7 +61,7 @@ enum Failure {
 
 /// The outer error is a faulty recipe; the inner one is a request that cannot be met.
 fn choose<'a>(request: &Request<'a>) -> Result<Result<Choice<'a>, Failure>> {
-    let scope = Scope::new(request);
+    let scope = TemplateContext::new(request);
     let solution = match solve::solve(request, &scope)? {
         Ok(solution) => solution,
         Err(reasons) => return Ok(Err(Failure::Clash(reasons))),
@@ -143,7 +145,7 @@ fn environment(
 fn pinned_packages(
     request: &Request<'_>,
     choice: &Choice<'_>,
-    extra: Option<(Recipe, Scope)>,
+    extra: Option<(Recipe, TemplateContext)>,
     old: Option<&Environment>,
 ) -> Result<Vec<Package>> {
     let mut packages = render::packages(request, choice, extra.as_ref())?;

@@ -1,15 +1,21 @@
 //! Turns a failure into a message: the lines that clash, the reason, and changes that were tried and work.
 
+use std::cmp::Reverse;
+
 use super::gpus::Misfit;
 use super::solve::Reasons;
 use super::{Failure, Request, choose};
 use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::gpu::Gpu;
 use crate::base::version::Requirement;
+use crate::project::catalog::Recipe;
 use crate::project::manifest::{Spanned, Tool};
 
 /// More reasons than this only repeat the first for older releases.
 const MAX_REASONS: usize = 3;
+
+/// How many recipes of one tool are tried as a fix. Each trial is a whole solve.
+const MAX_TRIALS: usize = 32;
 
 /// One demand of the manifest.
 #[derive(Debug, Clone)]
@@ -98,10 +104,16 @@ impl<'a> Trial<'_, 'a> {
             }
         }
 
+        if let [Demand::Tool(name)] = &core[..]
+            && let Some(error) = self.no_such_version(name)
+        {
+            return error;
+        }
+
         let (words, spans): (Vec<_>, Vec<_>) = core.iter().map(|demand| demand.describe(self.request)).unzip();
         let mut error = Diagnostic::new(match (&words[..], core.get(1)) {
             ([], _) => "the default tools do not fit together".to_owned(),
-            ([only], _) => format!("{only} cannot be had as it is asked for"),
+            ([only], _) => format!("cannot use {only}"),
             ([first, rest @ ..], Some(Demand::Gpu(_) | Demand::Target)) => {
                 format!("{first} cannot build for {}", rest.join(" and "))
             }
@@ -140,20 +152,51 @@ impl<'a> Trial<'_, 'a> {
         }
     }
 
+    /// The error for a version that no recipe of the tool has, with its neighbours as the hints.
+    fn no_such_version(&self, name: &str) -> Option<Diagnostic> {
+        let (catalog, asked) = (self.request.catalog, &self.request.tools[name].version);
+        let (requirement @ Requirement::Prefix(numbers), recipes) = (asked.value.as_ref()?, catalog.tools.get(name)?)
+        else {
+            return None;
+        };
+        if recipes.iter().any(|recipe| requirement.matches(&recipe.version)) {
+            return None;
+        }
+        let mut recipes = Vec::from_iter(recipes);
+        recipes.sort_by_key(|recipe| &recipe.version);
+        let (older, newer) = recipes.split_at(recipes.partition_point(|recipe| recipe.version.numbers() < numbers));
+        let mut sides = [newer.to_vec(), older.iter().rev().copied().collect()];
+        let shared =
+            |recipe: &&Recipe| recipe.version.numbers().iter().zip(numbers).take_while(|(a, b)| a == b).count();
+        sides.sort_by_key(|side| Reverse(side.first().map(shared)));
+
+        let nearest = Vec::from_iter(sides.iter().filter_map(|side| Some(side.first()?.version.to_string())));
+        let message = format!("no recipe for {name} {requirement} (nearest: {})", nearest.join(", "));
+        let mut fixes = Vec::from_iter(sides.into_iter().filter_map(|side| self.first_that_works(name, side)));
+        fixes.dedup();
+        if fixes.is_empty() {
+            fixes.push(format!("`cutool list {name}` shows what there is"));
+        }
+        Some(fixes.into_iter().fold(asked.blame(Diagnostic::new(message)), Diagnostic::hint))
+    }
+
     /// The version that the solver would choose, if it were free to.
     fn other_version(&self, name: &str) -> Option<String> {
-        let set = |request: &mut Request<'a>, version: &Requirement| {
-            let tool = request.tools.entry(name.to_owned()).or_insert_with(|| Tool::any(name));
-            tool.version.value = Some(version.clone());
+        let best = match choose(&changed(self.request, |request| require(request, name, Requirement::Any))).ok()? {
+            Ok(choice) => choice.solution.get(name).map(|chosen| chosen.recipe),
+            Err(Failure::Clash(_)) => return None,
+            Err(Failure::Misfit(_)) => None,
         };
-        let free = choose(&changed(self.request, |request| set(request, &Requirement::Any))).ok().and_then(Result::ok);
-        let best = free.and_then(|choice| Some(choice.solution.get(name)?.recipe));
-        let catalog = self.request.catalog;
+        self.first_that_works(name, best.into_iter().chain(self.request.catalog.recipes(name).ok()?))
+    }
+
+    fn first_that_works(&self, name: &str, recipes: impl IntoIterator<Item = &'a Recipe>) -> Option<String> {
         let mut versions =
-            best.into_iter().chain(catalog.recipes(name).ok()?).map(|recipe| catalog.short_version(recipe));
-        let version =
-            versions.find(|text| text.parse().is_ok_and(|version| self.works(|request| set(request, &version))))?;
-        Some(format!("use {name} = \"{version}\""))
+            recipes.into_iter().take(MAX_TRIALS).map(|recipe| self.request.catalog.short_version(recipe));
+        let works = |text: &String| {
+            text.parse().is_ok_and(|version: Requirement| self.works(|request| require(request, name, version.clone())))
+        };
+        versions.find(works).map(|version| format!("use {name} = \"{version}\""))
     }
 
     fn fewer_options(&self, name: &str) -> Option<String> {
@@ -242,6 +285,10 @@ impl<'a> Trial<'_, 'a> {
             "name one, and give any other a profile of its own:\n\n    [build]\n    gpus = [\"{first}\"]{profiles}"
         ))
     }
+}
+
+fn require(request: &mut Request<'_>, name: &str, version: Requirement) {
+    request.tools.entry(name.to_owned()).or_insert_with(|| Tool::any(name)).version.value = Some(version);
 }
 
 fn changed<'a>(request: &Request<'a>, change: impl Fn(&mut Request<'a>)) -> Request<'a> {

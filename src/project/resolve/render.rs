@@ -6,19 +6,23 @@ use clap::ValueEnum;
 use minijinja::Value;
 use minijinja::value::Serde;
 
-use super::scope::Scope;
+use super::scope::TemplateContext;
 use super::solve::{Solution, is_default};
-use super::{Choice, Request};
+use super::{Choice, Request, components};
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::gpu::{Codegen, Format, Vendor};
 use crate::base::layout::Layout;
 use crate::base::name::RelPath;
-use crate::project::catalog::{Part, Recipe};
+use crate::project::catalog::{Part, PinWord, Recipe};
 use crate::project::package::{self, Build, Package, Unpack};
 
 /// `extra` is a recipe that the solver did not choose. It comes first, so that every tool's paths win over its own.
-pub fn packages(request: &Request<'_>, choice: &Choice<'_>, extra: Option<&(Recipe, Scope)>) -> Result<Vec<Package>> {
+pub fn packages(
+    request: &Request<'_>,
+    choice: &Choice<'_>,
+    extra: Option<&(Recipe, TemplateContext)>,
+) -> Result<Vec<Package>> {
     let scope = (choice.scope.clone())
         .with_value("nvidia", spellings(&choice.gpus.of(Vendor::Nvidia)))
         .with_value("amd", spellings(&choice.gpus.of(Vendor::Amd)));
@@ -48,7 +52,7 @@ pub fn packages(request: &Request<'_>, choice: &Choice<'_>, extra: Option<&(Reci
         paths.entry(name).or_default().extend(folders);
     }
     let (paths, cmake): (Value, Value) = (Serde(paths).into(), Serde(cmake).into());
-    let finish = |(mut package, parts, own): (Package, Vec<&Part>, Scope)| {
+    let finish = |(mut package, parts, own): (Package, Vec<&Part>, TemplateContext)| {
         let own =
             own.with_value("env", env.clone()).with_value("paths", paths.clone()).with_value("cmake", cmake.clone());
         for (path, content) in parts.iter().flat_map(|part| &part.files) {
@@ -64,7 +68,15 @@ fn spellings(gpus: &Codegen) -> Value {
     let formats =
         Format::value_variants().iter().map(|format| (Value::from(Serde(format)), gpus.format(*format).into()));
     let archs = Serde(gpus.archs.iter().map(|arch| arch.short()).collect::<Vec<_>>()).into();
-    Value::from_object(formats.chain([("archs".into(), archs)]).collect::<BTreeMap<Value, Value>>())
+    let more = [("archs".into(), archs), ("cmake_clang".into(), cmake_for_clang(gpus).into())];
+    Value::from_object(formats.chain(more).collect::<BTreeMap<Value, Value>>())
+}
+
+/// CMake takes each architecture once for clang, which makes PTX only beside machine code.
+fn cmake_for_clang(gpus: &Codegen) -> String {
+    let ptx = gpus.ptx_arch();
+    let real = gpus.archs.iter().filter(|arch| Some(**arch) != ptx).map(|arch| format!("{}-real", arch.short()));
+    real.chain(ptx.map(|arch| arch.short())).collect::<Vec<_>>().join(";")
 }
 
 /// `tools` and all that they need, each after its needs.
@@ -85,7 +97,7 @@ fn in_order<'s>(solution: &'s Solution<'_>, tools: impl IntoIterator<Item = &'s 
     order
 }
 
-fn exports(request: &Request<'_>, recipe: &Recipe, parts: &[&Part], scope: &Scope) -> Result<Package> {
+fn exports(request: &Request<'_>, recipe: &Recipe, parts: &[&Part], scope: &TemplateContext) -> Result<Package> {
     let mut package = Package {
         tool: recipe.tool.clone(),
         version: recipe.version.to_string(),
@@ -93,6 +105,12 @@ fn exports(request: &Request<'_>, recipe: &Recipe, parts: &[&Part], scope: &Scop
         separate: true,
         ..Package::default()
     };
+    let groups = components::groups(recipe, request, scope)?;
+    for group in groups.map_err(|why| scope.context_for(Diagnostic::new(why)))? {
+        let into = scope.parse(group.source.into.as_ref().unwrap_or(&recipe.tool))?;
+        let unpack = unpack(request, recipe, &group.pins.join(" "), into, &group.source.layout, scope)?;
+        package.unpack.extend(unpack.map(|unpack| Unpack { separate: group.component.is_some(), ..unpack }));
+    }
     for part in parts {
         let into = scope.parse(part.into.as_ref().unwrap_or(&recipe.tool))?;
         let unpack = unpack(request, recipe, &part.archives, into, &part.layout, scope)?;
@@ -119,7 +137,7 @@ fn unpack(
     names: &str,
     into: RelPath,
     layout: &Layout,
-    scope: &Scope,
+    scope: &TemplateContext,
 ) -> Result<Option<Unpack>> {
     let mut layout = layout.clone();
     for (_, replacement) in &mut layout.moves {
@@ -127,33 +145,27 @@ fn unpack(
     }
     let mut archives = Vec::new();
     for word in scope.render(names)?.split_whitespace() {
-        let (set, name) = word.split_once('/').unwrap_or(("main", word));
-        let pins = recipe.definition.pin_set(&request.host.name, set).into_iter();
-        let found: Vec<&Artifact> =
-            pins.filter(|(pin, _)| name == "*" || name == *pin).map(|(_, artifact)| artifact).collect();
+        let pin = PinWord::from(word);
+        let found = recipe.pins.find(&request.host.name, pin)?;
         if found.is_empty() {
             let error =
                 Diagnostic::new(format!("{recipe} has no archive `{word}`, which {} needs", request.target.value.name));
-            return Err(scope.context_for(error).hint(format!("pin it with `cutool recipe import --set {set}`")));
+            return Err(scope.context_for(error).hint(format!("pin it with `cutool recipe import --set {}`", pin.set)));
         }
         let tree = |artifact: &Artifact| request.catalog.trees.get(&layout.key_for(artifact)).copied();
-        archives.extend(found.into_iter().map(|artifact| Artifact { tree: tree(artifact), ..artifact.clone() }));
+        archives.extend(found.into_values().map(|artifact| Artifact { tree: tree(artifact), ..artifact.clone() }));
     }
     Ok((!archives.is_empty()).then_some(Unpack { into, layout, archives, separate: false }))
 }
 
-fn build(request: &Request<'_>, recipe: &Recipe, solution: &Solution<'_>, scope: &Scope) -> Result<Option<Build>> {
+fn build(
+    request: &Request<'_>,
+    recipe: &Recipe,
+    solution: &Solution<'_>,
+    scope: &TemplateContext,
+) -> Result<Option<Build>> {
     let Some(steps) = &recipe.definition.build else { return Ok(None) };
-    let mut seen = Vec::from_iter(solution.get(&recipe.tool).into_iter().flat_map(|chosen| chosen.needs.keys()));
-    // A tool that the recipe limits, such as a second compiler, bears on the result if it is there.
-    let limited = recipe.definition.rule.iter().filter_map(|rule| solution.get_key_value(rule.limits.as_ref()?));
-    seen.extend(limited.map(|(tool, _)| tool));
-    for (tool, chosen) in solution {
-        if chosen.recipe.definition.build.is_none() && is_default(&request.catalog.tools[tool], scope)? {
-            seen.push(tool);
-        }
-    }
-    let with = BTreeSet::from_iter(in_order(solution, seen).into_iter().filter(|tool| **tool != recipe.tool).cloned());
+    let with = build_tools(request, recipe, solution, scope)?;
     let into: RelPath = scope.parse(&recipe.tool)?;
     let path = request.tools.get(&recipe.tool).and_then(|tool| Some(tool.source.as_ref()?.value.clone()));
     let (source, patches) = match path {
@@ -163,5 +175,35 @@ fn build(request: &Request<'_>, recipe: &Recipe, solution: &Solution<'_>, scope:
             steps.patches.iter().map(|patch| scope.render(patch)).collect::<Result<_>>()?,
         ),
     };
-    Ok(Some(Build { into, with: Vec::from_iter(with), path, patches, script: scope.render(&steps.script)?, source }))
+    Ok(Some(Build { into, with, path, patches, script: scope.render(&steps.script)?, source }))
+}
+
+/// The tools that a source build sees: the default ones, and all that the recipe needs or limits, directly or not.
+///
+/// A tool that is only limited, such as a second compiler, bears on the result if it is there.
+fn build_tools(
+    request: &Request<'_>,
+    recipe: &Recipe,
+    solution: &Solution<'_>,
+    scope: &TemplateContext,
+) -> Result<Vec<String>> {
+    let mut pending = Vec::from_iter(solution.get_key_value(&recipe.tool).map(|(tool, _)| tool));
+    for (tool, chosen) in solution {
+        if chosen.recipe.definition.build.is_none() && is_default(&request.catalog.tools[tool], scope)? {
+            pending.push(tool);
+        }
+    }
+    let mut seen = BTreeSet::new();
+    while let Some(tool) = pending.pop() {
+        if seen.insert(tool) {
+            let chosen = &solution[tool];
+            let limited = chosen.recipe.definition.rule.iter().filter_map(|rule| rule.limits.as_ref());
+            // One that needs this build's result cannot take part in it.
+            let usable = |other: &&String| {
+                solution.contains_key(*other) && !in_order(solution, [*other]).contains(&&recipe.tool)
+            };
+            pending.extend(chosen.needs.keys().chain(limited.filter(usable)));
+        }
+    }
+    Ok(seen.into_iter().filter(|tool| **tool != recipe.tool).cloned().collect())
 }

@@ -9,20 +9,29 @@ use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value};
 use super::Request;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::version::Version;
-use crate::project::catalog::{Catalog, Choice, Recipe};
+use crate::project::catalog::{Catalog, Recipe};
 
 #[derive(Clone)]
-pub struct Scope {
+pub struct TemplateContext {
     engine: Arc<Environment<'static>>,
     values: BTreeMap<&'static str, Value>,
     /// Whose text is being read, for messages.
     owner: String,
 }
 
-impl Scope {
+/// `host` in a template. Its facts are those of the preset that builds for it.
+#[derive(serde::Serialize)]
+struct HostFacts<'a> {
+    name: &'a str,
+    cpu: &'a str,
+    facts: Option<&'a toml::Table>,
+}
+
+impl TemplateContext {
     /// The host, the target, the named GPUs and the driver.
     pub fn new(request: &Request<'_>) -> Self {
         let (host, target) = (request.host, request.target.value);
+        let native = request.catalog.presets.get(&host.target);
         let vendors: BTreeSet<_> =
             request.gpus.iter().flat_map(|gpu| &gpu.value.archs).map(|arch| arch.vendor()).collect();
         Self {
@@ -30,7 +39,7 @@ impl Scope {
             values: BTreeMap::new(),
             owner: format!("the preset {}", target.name),
         }
-        .with("host", BTreeMap::from([("name", &host.name), ("cpu", &host.cpu)]))
+        .with("host", HostFacts { name: &host.name, cpu: &host.cpu, facts: native.map(|preset| &preset.facts) })
         .with("target", target)
         .with("cross", host.cpu != target.platform.cpu)
         .with("vendors", vendors)
@@ -92,11 +101,10 @@ impl Scope {
 
 /// A chosen recipe, as its own templates see it and as others see it in `tools`.
 pub fn describe(recipe: &Recipe, request: &Request<'_>) -> BTreeMap<&'static str, Value> {
-    let tool = request.tools.get(&recipe.tool);
     let mut options: BTreeMap<&String, Value> =
         recipe.definition.variant.iter().map(|(key, value)| (key, value.into())).collect();
     for (key, choice) in &recipe.definition.options {
-        let values = with_implied(choice, tool.and_then(|tool| tool.values(key)).unwrap_or_default());
+        let values = option_values(recipe, request, key);
         let value = match &choice.default {
             Some(default) => values.first().unwrap_or(default).into(),
             None => Serde(values).into(),
@@ -113,7 +121,10 @@ pub fn describe(recipe: &Recipe, request: &Request<'_>) -> BTreeMap<&'static str
     ])
 }
 
-fn with_implied(choice: &Choice, mut values: BTreeSet<String>) -> BTreeSet<String> {
+/// The values that the manifest gives one of the recipe's options, and those that they imply.
+pub fn option_values(recipe: &Recipe, request: &Request<'_>, option: &str) -> BTreeSet<String> {
+    let mut values = request.tools.get(&recipe.tool).and_then(|tool| tool.values(option)).unwrap_or_default();
+    let Some(choice) = recipe.definition.options.get(option) else { return values };
     let mut pending = Vec::from_iter(values.clone());
     while let Some(value) = pending.pop() {
         let implied = choice.implies.get(&value).into_iter().flatten();

@@ -7,12 +7,13 @@ use std::cell::RefCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::Bound::{Excluded, Included};
 
 use pubgrub::{Dependencies, DependencyProvider, DerivationTree, External, PubGrubError, Ranges};
 
 use super::request::{asked_variant, offered};
-use super::scope::Scope;
-use super::{Request, gpus};
+use super::scope::TemplateContext;
+use super::{Request, components, gpus};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::version::Requirement;
 use crate::project::catalog::{Recipe, Rule};
@@ -44,24 +45,40 @@ impl fmt::Display for Node {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 struct Constraint {
     tool: String,
     allowed: Ranges<usize>,
+}
+
+/// A constraint with its reason, if it needs one.
+type Reasoned = (Constraint, Option<String>);
+
+/// Who has a constraint, and why: a version of a tool, or the root for the manifest and the preset.
+struct Statement {
+    by: Node,
+    version: usize,
+    constraint: usize,
     why: Option<String>,
-    /// The recipe that has this constraint, if the manifest or the preset does not.
-    owner: Option<String>,
 }
 
 struct Provider<'r, 'a> {
     request: &'r Request<'a>,
-    scope: &'r Scope,
+    scope: &'r TemplateContext,
+    /// No two are equal, so that what is learnt about one holds for every recipe that has it.
     constraints: RefCell<Vec<Constraint>>,
+    stated: RefCell<Vec<Statement>>,
     ranked: RefCell<BTreeMap<String, Vec<&'a Recipe>>>,
 }
 
-pub fn solve<'a>(request: &Request<'a>, scope: &Scope) -> Result<Result<Solution<'a>, Reasons>> {
-    let provider = Provider { request, scope, constraints: RefCell::default(), ranked: RefCell::default() };
+pub fn solve<'a>(request: &Request<'a>, scope: &TemplateContext) -> Result<Result<Solution<'a>, Reasons>> {
+    let provider = Provider {
+        request,
+        scope,
+        constraints: RefCell::default(),
+        stated: RefCell::default(),
+        ranked: RefCell::default(),
+    };
     let selected = match pubgrub::resolve(&provider, Node::Root, 1_usize) {
         Ok(selected) => selected,
         Err(PubGrubError::NoSolution(tree)) => return Ok(Err(provider.reasons(&tree))),
@@ -76,9 +93,11 @@ pub fn solve<'a>(request: &Request<'a>, scope: &Scope) -> Result<Result<Solution
         if let (Node::Tool(tool), Some(index)) = (node, version.checked_sub(1)) {
             let recipe = provider.ranked(tool)?[index];
             let constraints = provider.constraints.borrow();
-            let own = constraints.iter().filter(|constraint| constraint.owner.as_ref() == Some(&recipe.id));
-            let needs = own.filter(|constraint| !constraint.allowed.contains(&ABSENT));
-            let needs = needs.map(|need| (need.tool.clone(), need.why.clone().unwrap_or_default())).collect();
+            let stated = provider.stated.borrow();
+            let own = stated.iter().filter(|statement| statement.by == *node && statement.version == version);
+            let own = own.map(|statement| (&constraints[statement.constraint], &statement.why));
+            let needs = own.filter(|(constraint, _)| !constraint.allowed.contains(&ABSENT));
+            let needs = needs.map(|(need, why)| (need.tool.clone(), why.clone().unwrap_or_default())).collect();
             solution.insert(tool.clone(), Chosen { recipe, needs });
         }
     }
@@ -86,20 +105,20 @@ pub fn solve<'a>(request: &Request<'a>, scope: &Scope) -> Result<Result<Solution
 }
 
 /// Whether `tool` comes without being asked for.
-pub fn is_default(recipes: &[Recipe], scope: &Scope) -> Result<bool> {
+pub fn is_default(recipes: &[Recipe], scope: &TemplateContext) -> Result<bool> {
     let condition = recipes.iter().find_map(|recipe| recipe.definition.default.as_ref());
     Ok(condition.is_some() && scope.holds(condition)?)
 }
 
 /// Why `recipe` should be passed over for any other that fits.
-pub fn avoided(recipe: &Recipe, request: &Request<'_>, scope: &Scope) -> Result<Option<String>> {
+pub fn avoided(recipe: &Recipe, request: &Request<'_>, scope: &TemplateContext) -> Result<Option<String>> {
     first_reason(recipe, request, scope, |rule| rule.avoid.as_ref())
 }
 
 fn first_reason(
     recipe: &Recipe,
     request: &Request<'_>,
-    scope: &Scope,
+    scope: &TemplateContext,
     condition: fn(&Rule) -> Option<&String>,
 ) -> Result<Option<String>> {
     let mut own = None;
@@ -130,11 +149,13 @@ impl<'a> Provider<'_, 'a> {
 
     fn matching(&self, tool: &str, fits: impl Fn(&Recipe) -> bool) -> Result<Ranges<usize>> {
         let fitting = self.ranked(tool)?.into_iter().zip(1_usize..).filter(|(recipe, _)| fits(recipe));
-        Ok(fitting.fold(Ranges::empty(), |all, (_, version)| all.union(&Ranges::singleton(version))))
+        let versions = Vec::from_iter(fitting.map(|(_, version)| version));
+        let runs = versions.chunk_by(|a, b| a + 1 == *b);
+        Ok(runs.map(|run| (Included(run[0]), Excluded(run[0] + run.len()))).collect())
     }
 
-    fn demands(&self) -> Result<Vec<Constraint>> {
-        let mut demands = self.rules(&self.request.target.value.rule, self.scope, None)?;
+    fn demands(&self) -> Result<Vec<Reasoned>> {
+        let mut demands = self.rules(&self.request.target.value.rule, self.scope)?;
         for (name, recipes) in &self.request.catalog.tools {
             let tool = self.request.tools.get(name);
             let (allowed, why) = match tool.map(|tool| (tool, &tool.version.value)) {
@@ -152,15 +173,15 @@ impl<'a> Provider<'_, 'a> {
                     (allowed, why)
                 }
             };
-            demands.push(Constraint { tool: name.clone(), allowed, why, owner: None });
+            demands.push((Constraint { tool: name.clone(), allowed }, why));
         }
         Ok(demands)
     }
 
-    fn rules(&self, rules: &[Rule], scope: &Scope, owner: Option<&Recipe>) -> Result<Vec<Constraint>> {
+    fn rules(&self, rules: &[Rule], scope: &TemplateContext) -> Result<Vec<Reasoned>> {
         let mut constraints = Vec::new();
         for rule in rules {
-            let Some(tool) = rule.needs.as_ref().or(rule.limits.as_ref()) else { continue };
+            let Some(tool) = rule.needs.as_ref().or(rule.limits.as_ref()).or(rule.conflicts.as_ref()) else { continue };
             // A limit on a tool that has no recipe holds by itself.
             if !scope.holds(rule.when.as_ref())?
                 || rule.needs.is_none() && !self.request.catalog.tools.contains_key(tool)
@@ -168,13 +189,13 @@ impl<'a> Provider<'_, 'a> {
                 continue;
             }
             let version = rule.version.as_ref().map(|version| scope.parse(version)).transpose()?.unwrap_or_default();
-            let allowed = self.matching(tool, |recipe| recipe.fits(&version, &rule.variant));
+            let allowed =
+                self.matching(tool, |recipe| recipe.fits(&version, &rule.variant) == rule.conflicts.is_none());
             let mut allowed = allowed.map_err(|error| scope.context_for(error))?;
             if rule.needs.is_none() {
                 allowed = allowed.union(&Ranges::singleton(ABSENT));
             }
-            let (why, owner) = (Some(scope.render(&rule.why)?), owner.map(|recipe| recipe.id.clone()));
-            constraints.push(Constraint { tool: tool.clone(), allowed, why, owner });
+            constraints.push((Constraint { tool: tool.clone(), allowed }, Some(scope.render(&rule.why)?)));
         }
         Ok(constraints)
     }
@@ -192,10 +213,16 @@ impl<'a> Provider<'_, 'a> {
                 return Ok(Some(format!("{recipe} has no `{}` among its {option}", value.value)));
             }
         }
-        match first_reason(recipe, request, self.scope, |rule| rule.refuse.as_ref())? {
-            None => gpus::unsupported(recipe, request, self.scope),
-            refused => Ok(refused),
+        if let Some(why) = first_reason(recipe, request, self.scope, |rule| rule.refuse.as_ref())? {
+            return Ok(Some(why));
         }
+        if let Some(why) = gpus::unsupported(recipe, request, self.scope)? {
+            return Ok(Some(why));
+        }
+        if recipe.definition.source.is_empty() {
+            return Ok(None);
+        }
+        Ok(components::groups(recipe, request, &self.scope.of(recipe, request))?.err())
     }
 
     fn reasons(&self, tree: &DerivationTree<Node, Ranges<usize>, String>) -> Reasons {
@@ -208,13 +235,13 @@ impl<'a> Provider<'_, 'a> {
                 DerivationTree::External(External::Custom(_, versions, why)) => {
                     reasons.push((versions.as_singleton().copied().unwrap_or(ABSENT), why.clone()));
                 }
-                DerivationTree::External(External::FromDependencyOf(Node::Constraint(index), ..)) => {
-                    let Constraint { why, owner, .. } = self.constraints.borrow()[*index].clone();
-                    let ranked = self.ranked.borrow();
-                    let rank = ranked
-                        .values()
-                        .find_map(|all| all.iter().position(|recipe| Some(&recipe.id) == owner.as_ref()));
-                    reasons.extend(why.map(|why| (rank.map_or(ABSENT, |rank| rank + 1), why)));
+                DerivationTree::External(External::FromDependencyOf(by, versions, Node::Constraint(index), _)) => {
+                    for statement in self.stated.borrow().iter().filter(|statement| statement.constraint == *index) {
+                        if statement.by == *by && versions.contains(&statement.version) {
+                            let rank = if *by == Node::Root { ABSENT } else { statement.version };
+                            reasons.extend(statement.why.clone().map(|why| (rank, why)));
+                        }
+                    }
                 }
                 _ => {}
             }
@@ -266,16 +293,23 @@ impl DependencyProvider for Provider<'_, '_> {
                 if let Some(why) = self.exclusion(recipe)? {
                     return Ok(Dependencies::Unavailable(why));
                 }
-                self.rules(&recipe.definition.rule, &self.scope.of(recipe, self.request), Some(recipe))?
+                self.rules(&recipe.definition.rule, &self.scope.of(recipe, self.request))?
             }
             Node::Constraint(index) => {
-                let Constraint { tool, allowed, .. } = self.constraints.borrow()[*index].clone();
+                let Constraint { tool, allowed } = self.constraints.borrow()[*index].clone();
                 return Ok(Dependencies::Available([(Node::Tool(tool), allowed)].into_iter().collect()));
             }
         };
-        let mut all = self.constraints.borrow_mut();
-        let first = all.len();
-        all.extend(constraints);
-        Ok(Dependencies::Available((first..all.len()).map(|index| (Node::Constraint(index), Ranges::full())).collect()))
+        let (mut all, mut stated) = (self.constraints.borrow_mut(), self.stated.borrow_mut());
+        let mut nodes = BTreeSet::new();
+        for (constraint, why) in constraints {
+            let index = all.iter().position(|known| *known == constraint).unwrap_or(all.len());
+            if index == all.len() {
+                all.push(constraint);
+            }
+            stated.push(Statement { by: node.clone(), version: *version, constraint: index, why });
+            nodes.insert(index);
+        }
+        Ok(Dependencies::Available(nodes.into_iter().map(|index| (Node::Constraint(index), Ranges::full())).collect()))
     }
 }

@@ -1,7 +1,7 @@
 //! Why a tool is there, and why no other of its recipes was taken.
 
 use super::request::asked_variant;
-use super::scope::Scope;
+use super::scope::TemplateContext;
 use super::{Failure, Request, choose, solve};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::version::Requirement;
@@ -24,7 +24,7 @@ pub fn why(request: &Request<'_>, locked: &Environment, tool: &str) -> Result<Ex
     let package = locked.package(tool).ok_or_else(absent)?;
     let mut request = request.clone();
     request.preferred = locked.packages.iter().map(|package| (package.tool.clone(), package.recipe.clone())).collect();
-    let scope = Scope::new(&request);
+    let scope = TemplateContext::new(&request);
 
     let mut wanted_by =
         Vec::from_iter(locked.asked.tools.get(tool).map(|asked| format!("the manifest asks for \"{asked}\"")));

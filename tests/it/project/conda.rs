@@ -196,7 +196,7 @@ fn a_refusal_names_the_lines_at_fault() {
     let (world, channel) = world_with("app = \"*\"\nbystander = \"*\"\nlib = \"2\"");
     channel.publish("linux-64/app-1", &["lib <2"]).publish("linux-64/bystander-1", &[]);
     channel.publish("linux-64/lib-1", &[]).publish("linux-64/lib-2", &[]);
-    world.fails("lock").says("`app *` together with `lib 2.*` cannot be had").says("cutool.toml:7:7");
+    world.fails("lock").says("`app *` together with `lib 2.*` cannot be installed").says("cutool.toml:7:7");
     for (line, message) in [
         ("absent = \"*\"", "conda-forge has no package `absent` for linux-64"),
         ("lib = \">>1\"", "is not a version of a conda package"),
@@ -206,4 +206,26 @@ fn a_refusal_names_the_lines_at_fault() {
         world.ask_for(&format!("[conda]\n{line}")).fails("lock").says(message).says("cutool.toml:7:");
     }
     world.ask_for("conda = \"*\"").fails("lock").says("name the packages under [conda]");
+}
+
+#[test]
+fn a_package_may_need_an_exact_build_of_a_part_of_the_toolkit() {
+    let (world, channel) = world_with("");
+    world.write("cutool.toml", "[tools]\ncuda = \"12.8\"\n[conda]\napp = \"*\"\n");
+    let cudart = json!({
+        "fn": "cuda-cudart-12.8.90-h1_1.conda", "subdir": "linux-64", "name": "cuda-cudart", "version": "12.8.90",
+        "build": "h1_1", "build_number": 1, "sha256": sha256(b"cudart"), "depends": ["absent"],
+    });
+    channel.list(cudart);
+    channel.publish("linux-64/app-1", &["cuda-cudart 12.8.90 h1_1", "cuda-cudart-dev", "cuda-cudart-dev_linux-64"]);
+    world.ok("lock").says("app 1,").lacks("cuda-cudart");
+}
+
+#[test]
+fn a_recipe_tells_the_solver_what_it_provides() {
+    let (world, channel) = world_with("");
+    world.write(".cutool/recipes/mpi.toml", "name = 'mpi'\nversion = '4.1'\n[[provides]]\nnames = 'mpich'");
+    channel.publish("linux-64/mpich-5", &[]).publish("linux-64/app-1", &["mpich 4.*"]);
+    channel.publish("linux-64/app-2", &["mpich >=5"]);
+    world.ask_for("mpi = '*'\n[conda]\napp = '*'").ok("lock").says("app 1,").lacks("mpich");
 }

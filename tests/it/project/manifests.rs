@@ -54,7 +54,7 @@ fn a_mistake_gets_its_line_and_a_way_out() {
         ("\"14\"", "“14”", 3, "straight quotes"),
         ("\"14\"", "\"fourteen\"", 3, "not a version"),
         ("\"14\"", "[14]", 3, "expected text"),
-        ("\"14\"", "\"9\"", 3, "there is gcc 11.3.0"),
+        ("\"14\"", "\"9\"", 3, "no recipe for gcc 9 (nearest: 11.3.0)"),
         ("\"14\"", "\"14\"\nGCC = \"13\"", 3, "given twice"),
         ("gcc =", "gcc\u{a0}=", 3, "no-break space"),
         ("\"14\"", "", 3, "give it a value"),

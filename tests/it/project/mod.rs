@@ -9,5 +9,7 @@ pub mod machine;
 pub mod manifests;
 pub mod ownership_as_root;
 pub mod pinned;
+pub mod recipes;
+pub mod rendered;
 pub mod resolver;
 pub mod tool_rules;
