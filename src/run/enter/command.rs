@@ -10,7 +10,7 @@ use std::process::{Command, ExitStatus};
 use super::Ready;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::run::host::programs;
-use crate::run::sandbox::{self, Access, Gpu, Job, Mount, Network, Sandbox, Streams, User};
+use crate::run::sandbox::{self, Access, GpuAccess, Job, Mount, Network, Sandbox, Streams, User};
 use crate::store::{Area, Store};
 
 type Variables = BTreeMap<OsString, OsString>;
@@ -108,8 +108,9 @@ impl Launch<'_> {
         let mut sandbox = Sandbox::around(&self.ready.path, &job)?;
         sandbox.mounts.push(Mount::new(project, sandbox::PROJECT, Access::Writable));
         sandbox.mounts.extend(options.mounts);
-        sandbox.gpu =
-            Gpu::Host { driver_libraries: programs::driver(&access.driver_libraries).into_values().collect() };
+        sandbox.protected = Some(project.to_owned());
+        sandbox.gpus =
+            GpuAccess::Host { driver_libraries: programs::driver(&access.driver_libraries).into_values().collect() };
         (sandbox.network, sandbox.user) = (options.network, options.user);
         match sandbox.run(&job) {
             Err(sandbox::Error::Start { source, .. }) => Ok(Err(source)),

@@ -9,7 +9,7 @@ use landlock::{ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, 
 
 use super::restrict::{self, Filter};
 use super::step::check;
-use super::{Error, Job, host, supervise};
+use super::{Error, Job, host, signals};
 
 /// Older kernels enforce the part that they know.
 const LANDLOCK: ABI = ABI::V9;
@@ -26,10 +26,10 @@ pub struct Confinement {
 
 impl Confinement {
     pub fn run(&self, job: &Job) -> Result<ExitStatus, Error> {
-        let (ruleset, filter, caller) = (self.ruleset()?, Filter::landlock(), rustix::process::getpid());
+        let (ruleset, filter, caller) = (self.ruleset()?, Filter::landlock()?, rustix::process::getpid());
         let mut command = job.to_command()?;
         let prepare = move || {
-            supervise::die_with(caller)?;
+            signals::die_with(caller)?;
             restrict::withhold_descriptors()?;
             restrict::drop_privileges()?;
             // SAFETY: the call takes no pointers.
@@ -59,5 +59,35 @@ impl Confinement {
             .add_rules(path_beneath_rules(host::DEVICES, all))?
             .add_rules(path_beneath_rules(&self.writable, all))?;
         Option::from(ruleset).ok_or(Error::NoLandlock)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::run::sandbox::Streams;
+
+    #[test]
+    #[ignore = "needs Landlock; run scripts/test"]
+    fn keeps_a_build_to_its_paths_and_off_the_network() {
+        let folder = tempfile::tempdir().unwrap();
+        let [env, work, log] = ["env", "work", "log"].map(|name| folder.path().join(name));
+        [&env, &work].map(std::fs::create_dir).into_iter().for_each(Result::unwrap);
+        std::fs::write(folder.path().join("secret"), "secret").unwrap();
+        let listener = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+        let script = format!(
+            "exec 2>/dev/null; cat ../secret; touch ../env/new && echo wrote
+            echo > /dev/udp/127.0.0.1/{} && echo sent; ls ../env && echo made > made && cat made",
+            listener.local_addr().unwrap().port()
+        );
+        let job = Job {
+            command: ["bash", "-c", &script].map(Into::into).into(),
+            variables: [("PATH".into(), "/usr/bin:/bin".into())].into(),
+            directory: work.clone(),
+            streams: Streams::Log(log.clone()),
+        };
+        let read_only = [host::existing(["/usr", "/bin", "/lib", "/lib64"]), vec![env]].concat();
+        Confinement { read_only, writable: vec![work] }.run(&job).unwrap();
+        assert_eq!(std::fs::read_to_string(log).unwrap(), "made\n");
     }
 }

@@ -15,6 +15,10 @@ pub enum Error {
     NoLandlock,
     #[error("cannot set up Landlock")]
     Landlock(#[from] landlock::RulesetError),
+    #[error("cannot set up the system call filter")]
+    Seccomp(#[from] seccompiler::BackendError),
+    #[error("this command is for cutool's own use")]
+    HelperMisused,
     #[error("cannot set up the sandbox: cannot {action}")]
     Setup { action: String, source: io::Error },
     #[error("`{}` cannot be a path in the sandbox", .0.display())]

@@ -1,18 +1,21 @@
 //! Runs a command where it sees only what it is given, with no privileges.
 //!
-//! [`Sandbox`] uses namespaces: `view` turns it into a list of `step`s, using what `host` finds, and
-//! `launch` carries them out between `fork` and `exec`, where `supervise` stays behind to pass signals
-//! in and the exit status out. [`Confinement`] is the weaker stand-in for machines that forbid namespaces.
+//! [`Sandbox`] uses namespaces. `view` turns it into a list of `step`s, using what `host` finds, and `launch` sends
+//! them to a `helper` process. There `supervise` carries them out, and then passes signals in and the exit status out.
+//! `protect` keeps the command from changing the project's settings.
+//!
+//! [`Confinement`] is the weaker stand-in for machines that forbid namespaces.
 
 mod confine;
 mod error;
+mod helper;
 mod host;
 mod launch;
+mod protect;
 mod restrict;
+mod signals;
 mod step;
 mod supervise;
-#[cfg(test)]
-mod tests;
 mod view;
 
 use std::collections::BTreeMap;
@@ -23,7 +26,9 @@ use std::str::FromStr;
 
 pub use confine::Confinement;
 pub use error::Error;
-pub use supervise::exit_like;
+pub use helper::isolate;
+use serde::{Deserialize, Serialize};
+pub use signals::exit_like;
 
 /// Where the environment appears.
 pub const ENV: &str = "/cutool/env";
@@ -31,7 +36,7 @@ pub const ENV: &str = "/cutool/env";
 pub const PROJECT: &str = "/cutool/project";
 /// The empty home folder.
 pub const HOME: &str = "/cutool/home";
-/// The hidden command under which [`Sandbox::helper`] must call [`isolate`].
+/// `cutool ISOLATE_VERB -- ARGUMENTS` must call [`isolate`] with the arguments.
 pub const ISOLATE_VERB: &str = "__isolate";
 
 /// What to run.
@@ -60,11 +65,16 @@ pub enum Streams {
 pub struct Sandbox {
     pub mounts: Vec<Mount>,
     pub symlinks: Vec<Symlink>,
+    /// Read-only files, each with its path and text.
+    pub files: Vec<(PathBuf, String)>,
+    /// A project among the mounts. The command cannot change what cutool or git would later run there.
+    pub protected: Option<PathBuf>,
     pub network: Network,
-    pub gpu: Gpu,
+    pub gpus: GpuAccess,
     /// Who the command believes it is; by default the caller. Its files belong to the caller either way.
     pub user: Option<User>,
-    /// The cutool executable. With it the sandbox has `/cutool/isolate CMD...`, which runs [`isolate`].
+    /// The cutool executable. With it the sandbox has `/cutool/isolate CMD...`, which runs CMD with process
+    /// ids and a `TMPDIR` of its own.
     pub helper: Option<PathBuf>,
 }
 
@@ -75,7 +85,7 @@ pub struct Mount {
     pub access: Access,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Access {
     ReadOnly,
     Writable,
@@ -97,7 +107,7 @@ pub enum Network {
 }
 
 #[derive(Debug, Clone, Default)]
-pub enum Gpu {
+pub enum GpuAccess {
     #[default]
     Off,
     /// The host's GPU devices, and these libraries where the loader finds them.
@@ -132,16 +142,19 @@ impl Sandbox {
 
     /// Runs `job` to its end. Whatever it leaves running is killed, as is everything if the caller dies.
     pub fn run(&self, job: &Job) -> Result<ExitStatus, Error> {
-        launch::run(job.to_command()?, &job.streams, view::sandbox(self, &job.directory)?)
+        let guard = self.protected.as_ref().map(|project| protect::Guard::start(project, &self.mounts)).transpose()?;
+        launch::run(job, view::sandbox(self, guard.as_ref().map_or(&[], |guard| &guard.pins), &job.directory)?)
     }
 }
 
-/// From inside a sandbox, runs `command` with process ids that start afresh and an empty `TMPDIR` of its
-/// own, so that the names it derives from either are the same however many others run beside it.
-pub fn isolate(command: &[OsString]) -> Result<ExitStatus, Error> {
-    let mut command = parse_command(command)?;
-    command.env("TMPDIR", view::PRIVATE_TMP);
-    launch::run(command, &Streams::Inherit, view::isolated()?)
+impl Streams {
+    fn connect(&self, command: &mut Command) -> std::io::Result<()> {
+        if let Self::Log(path) = self {
+            let log = fs_err::OpenOptions::new().create(true).append(true).open(path)?.into_file();
+            command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+        }
+        Ok(())
+    }
 }
 
 impl Job {
@@ -153,10 +166,7 @@ impl Job {
     fn to_command(&self) -> Result<Command, Error> {
         let mut command = parse_command(&self.command)?;
         command.env_clear().envs(&self.variables);
-        if let Streams::Log(path) = &self.streams {
-            let log = fs_err::OpenOptions::new().create(true).append(true).open(path)?.into_file();
-            command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
-        }
+        self.streams.connect(&mut command)?;
         Ok(command)
     }
 }
@@ -202,5 +212,28 @@ impl Symlink {
 impl User {
     pub fn current() -> Self {
         Self { uid: rustix::process::geteuid().as_raw(), gid: rustix::process::getegid().as_raw() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parses_mount_options() {
+        let parse = |text: &str| text.parse::<Mount>().map(|mount| (mount.destination, mount.access)).ok();
+        assert_eq!(parse("/dev"), Some(("/dev".into(), Access::ReadOnly)));
+        assert_eq!(parse("/proc/../dev:rw"), Some(("/dev".into(), Access::Writable)));
+        assert_eq!(parse("/absent:ro"), None);
+    }
+
+    #[test]
+    fn refuses_bad_input_before_it_starts_anything() {
+        assert!(matches!(Sandbox::default().run(&Job::default()), Err(Error::NoCommand)));
+        for destination in ["/", "relative", "/a/../b", "/.host/tmp"] {
+            let mounts = vec![Mount::new("/tmp", destination, Access::ReadOnly)];
+            let result = Sandbox { mounts, ..Sandbox::default() }.run(&Job::default());
+            assert!(matches!(result, Err(Error::Destination(_))), "{destination}");
+        }
     }
 }

@@ -1,32 +1,32 @@
 //! The system calls that build a sandbox.
-//!
-//! Steps run in the child of a process that may have had other threads, so they neither allocate nor lock.
 
 use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::AsRawFd;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{FileType, Mode, OFlags, StatVfsMountFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
 use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{chdir, pivot_root};
 use rustix::thread::UnshareFlags;
+use serde::{Deserialize, Serialize};
 
-use super::{Access, Error, supervise};
+use super::{Access, Error};
 
 /// Where the host's files are, from [`Step::NewRoot`] until [`Step::LeaveHost`].
 pub const HOST_ROOT: &CStr = c"/.host";
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Step {
-    Unshare(UnshareFlags),
+    /// Holds the bits of [`UnshareFlags`].
+    Unshare(u32),
     MapIds {
-        file: &'static CStr,
+        file: CString,
         text: String,
     },
     /// Later steps run in process 1 of the new PID namespace.
     ForkInit,
-    HostName(&'static str),
+    HostName(String),
     Loopback,
     NewRoot,
     Folder(CString),
@@ -40,12 +40,17 @@ pub enum Step {
         target: CString,
     },
     Mount {
-        kind: &'static CStr,
+        kind: CString,
         path: CString,
-        options: &'static CStr,
+        options: CString,
     },
     Bind {
         source: CString,
+        path: CString,
+        access: Access,
+    },
+    /// Mounts a path over itself, so that it cannot be renamed or removed.
+    Pin {
         path: CString,
         access: Access,
     },
@@ -54,12 +59,15 @@ pub enum Step {
 }
 
 impl Step {
-    pub fn apply(&self, init: &mut supervise::Init) -> io::Result<()> {
+    pub fn apply(&self) -> io::Result<()> {
         match self {
             // SAFETY: only unsharing the descriptor table is unsound, and no caller asks for it.
-            Self::Unshare(namespaces) => unsafe { rustix::thread::unshare_unsafe(*namespaces) }?,
+            Self::Unshare(namespaces) => {
+                unsafe { rustix::thread::unshare_unsafe(UnshareFlags::from_bits_retain(*namespaces)) }?
+            }
             Self::MapIds { file, text } => write(file, OFlags::empty(), 0, text)?,
-            Self::ForkInit => init.fork()?,
+            // The fork is up to the caller.
+            Self::ForkInit => {}
             Self::HostName(name) => rustix::system::sethostname(name.as_bytes())?,
             Self::Loopback => raise_loopback()?,
             Self::NewRoot => {
@@ -74,14 +82,22 @@ impl Step {
             Self::File { path, text, mode } => write(path, OFlags::CREATE | OFlags::EXCL, *mode, text)?,
             Self::Symlink { path, target } => rustix::fs::symlink(target.as_c_str(), path.as_c_str())?,
             Self::Mount { kind, path, options } => {
-                mount::mount(*kind, path.as_c_str(), *kind, MountFlags::NOSUID, *options)?;
+                mount::mount(
+                    kind.as_c_str(),
+                    path.as_c_str(),
+                    kind.as_c_str(),
+                    MountFlags::NOSUID,
+                    options.as_c_str(),
+                )?;
             }
-            Self::Bind { source, path, access } => {
-                mount::mount_bind_recursive(source.as_c_str(), path.as_c_str())?;
-                if *access == Access::ReadOnly {
-                    make_read_only(path)?;
-                }
+            Self::Bind { source, path, access } => bind(source, path, *access)?,
+            Self::Pin { path, .. } if is_symlink(path) => {
+                // By its name, `mount` would follow the link.
+                let link = rustix::fs::open(path, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())?;
+                let link_itself = format!("/proc/self/fd/{}", link.as_raw_fd());
+                mount::mount_bind(&link_itself, &link_itself)?;
             }
+            Self::Pin { path, access } => bind(path, path, *access)?,
             Self::LeaveHost => {
                 mount::unmount(HOST_ROOT, UnmountFlags::DETACH)?;
                 rustix::fs::rmdir(HOST_ROOT)?;
@@ -90,6 +106,18 @@ impl Step {
             Self::Enter(path) => chdir(path.as_c_str())?,
         }
         Ok(())
+    }
+
+    /// Repeats a read-only pin that has lapsed. The kernel drops it when the file is replaced from outside the
+    /// sandbox, as editors, git and cutool do.
+    pub fn renew(&self) {
+        if let Self::Pin { path, access: Access::ReadOnly } = self
+            && rustix::fs::statvfs(path).is_ok_and(|mount| !mount.f_flag.contains(StatVfsMountFlags::RDONLY))
+            && !is_symlink(path)
+        {
+            // If it fails, the next call tries again.
+            let _ = self.apply();
+        }
     }
 
     /// Explains a failure of this step. Security policies refuse the first steps; the input is to blame for the rest.
@@ -106,6 +134,7 @@ impl Step {
                 (false, format!("create {path:?}"))
             }
             Self::Bind { path, .. } => (false, format!("mount {path:?}")),
+            Self::Pin { path, .. } => (false, format!("protect {path:?}")),
             Self::LeaveHost => (false, "hide the host's files".into()),
             Self::Enter(path) => (false, format!("enter {path:?}")),
         };
@@ -127,6 +156,15 @@ pub fn check(result: impl Into<i64>) -> io::Result<()> {
 fn write(path: &CStr, flags: OFlags, mode: u32, text: &str) -> io::Result<()> {
     let file = rustix::fs::open(path, flags | OFlags::WRONLY | OFlags::CLOEXEC, Mode::from_raw_mode(mode))?;
     io::Write::write_all(&mut std::fs::File::from(file), text.as_bytes())
+}
+
+fn is_symlink(path: &CStr) -> bool {
+    rustix::fs::lstat(path).is_ok_and(|file| FileType::from_raw_mode(file.st_mode) == FileType::Symlink)
+}
+
+fn bind(source: &CStr, path: &CStr, access: Access) -> io::Result<()> {
+    mount::mount_bind_recursive(source, path)?;
+    if access == Access::ReadOnly { make_read_only(path) } else { Ok(()) }
 }
 
 /// Covers the mounts below `path` too.

@@ -1,172 +1,117 @@
 //! Makes a command in a PID namespace behave like an ordinary child.
 //!
 //! ```text
-//! caller ─ monitor ─┤ init ─ command
+//! caller ─ helper ─┤ init ─ command
 //! ```
 //!
-//! Init reaps orphans, and spares the command the special signal rules of process 1. It cannot die of a
-//! signal itself, so it sends the command's status to the monitor, which ends in the same way. All four
-//! share a process group, so Ctrl-C and Ctrl-Z reach the command directly. A signal for the caller alone
-//! is passed down with `sigqueue`, which tells it apart from one that the command has already had.
+//! Init reaps orphans, and spares the command the special signal rules of process 1. It cannot die of a signal
+//! itself, so it sends the command's status to the helper, which ends in the same way. All four share a process
+//! group, so Ctrl-C and Ctrl-Z reach the command directly. A signal for the caller alone is passed down with
+//! `sigqueue`, which tells it apart from one that the command has already had.
 
-use std::ffi::{c_int, c_void};
 use std::io::{self, Read, Write};
-use std::mem::zeroed;
-use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, ExitStatus};
-use std::ptr::null_mut;
-use std::sync::atomic::{AtomicI32, Ordering};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 use rustix::process::{self, DumpableBehavior, Pid, Signal, WaitOptions};
 
-use super::restrict::{descriptor_list, each_descriptor};
-use super::step::check;
+use super::launch::StartFailure;
+use super::signals::{self, Blocked};
+use super::step::{Step, check};
+use super::{Access, restrict};
 
-const FORWARDED: [c_int; 6] = [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGUSR1, libc::SIGUSR2];
+/// How often init looks for protected files that were replaced from outside.
+const RECHECK: Duration = Duration::from_millis(100);
 
-/// The two forks. Like a step, it must not allocate.
-pub struct Init {
-    /// Init's end of its connection to the monitor.
-    monitor: Option<UnixStream>,
-    awaited: libc::sigset_t,
-    original_mask: libc::sigset_t,
+/// Which signals a process passes on to its child.
+#[derive(Debug, Clone, Copy)]
+pub enum Relay {
+    /// Those that its parent passed on.
+    Queued,
+    /// Those that any process sent. This is for the first process of the chain.
+    FromProcesses,
 }
 
-impl Init {
-    pub fn new() -> Self {
-        let awaited = signal_set(FORWARDED.into_iter().chain([libc::SIGCHLD]));
-        // Were it ignored, children would vanish without a status.
-        set_action(libc::SIGCHLD, &action(libc::SIG_DFL));
-        Self { monitor: None, awaited, original_mask: mask(libc::SIG_BLOCK, &awaited) }
-    }
-
-    /// Returns in init; the calling process becomes the monitor.
-    pub fn fork(&mut self) -> io::Result<()> {
-        let (mut to_init, to_monitor) = UnixStream::pair()?;
-        // Once init changes the root, the monitor is left with the sandbox's /proc, which does not list it.
-        let descriptors = descriptor_list()?;
-        let Some(init) = fork()? else {
-            process::set_parent_process_death_signal(Some(Signal::KILL))?;
-            // This process holds a copy of the caller's memory and variables.
-            process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
-            drop(to_init);
-            // Fails if the monitor died too early to raise the signal.
-            (&to_monitor).write_all(&[0])?;
-            self.monitor = Some(to_monitor);
-            return Ok(());
-        };
-        drop(to_monitor);
-        close_private_descriptors(descriptors, &to_init);
-        let had_terminal = is_foreground();
-        let own_status = self.wait_for(init);
-        if had_terminal {
-            reclaim_terminal();
-        }
-        let mut message = [0; 1 + size_of::<c_int>()];
-        let status = to_init.read_exact(&mut message).map_or(own_status, |()| {
-            let [_, status @ ..] = message;
-            c_int::from_ne_bytes(status)
-        });
-        exit_like(ExitStatus::from_raw(status))
-    }
-
-    /// Returns in the command's process; the calling one stays behind as init.
-    pub fn fork_command(&self) -> io::Result<()> {
-        let mut monitor = self.monitor.as_ref().ok_or(io::ErrorKind::NotConnected)?;
-        let descriptors = descriptor_list()?;
-        let Some(command) = fork()? else {
-            mask(libc::SIG_SETMASK, &self.original_mask);
-            return Ok(());
-        };
-        close_private_descriptors(descriptors, monitor);
-        let reported = monitor.write_all(&self.wait_for(command).to_ne_bytes());
-        exit(reported.is_err().into())
-    }
-
-    /// Reaps children and passes signals on until `child` ends; returns its raw status.
-    fn wait_for(&self, child: Pid) -> c_int {
-        loop {
-            while let Ok(Some((ended, status))) = process::wait(WaitOptions::NOHANG) {
-                if ended == child {
-                    return status.as_raw();
-                }
-            }
-            // SAFETY: `siginfo_t` is plain data, and both pointers are valid.
-            let (signal, info) = unsafe {
-                let mut info = zeroed();
-                (libc::sigwaitinfo(&self.awaited, &mut info), info)
-            };
-            if FORWARDED.contains(&signal) && info.si_code == libc::SI_QUEUE {
-                queue(child.as_raw_pid(), signal);
-            }
-        }
-    }
-}
-
-/// Ends this process as another one ended: with the same code, or by the same signal.
+/// Carries out `steps` and runs `command`. Those after [`Step::ForkInit`] run in the new namespace's init.
 ///
-/// Runs no destructor and flushes nothing.
-pub fn exit_like(status: ExitStatus) -> ! {
-    if let Some(signal) = status.signal() {
-        // The core dump that matters has been written.
-        let _ = process::set_dumpable_behavior(DumpableBehavior::NotDumpable);
-        set_action(signal, &action(libc::SIG_DFL));
-        mask(libc::SIG_UNBLOCK, &signal_set([signal]));
-        queue(process::getpid().as_raw_pid(), signal);
+/// The process must have one thread.
+pub fn run(steps: &[Step], command: &mut Command, relay: Relay) -> Result<ExitStatus, StartFailure> {
+    let blocked = Blocked::new();
+    let fork_at = steps.iter().position(|step| matches!(step, Step::ForkInit)).unwrap_or(steps.len());
+    apply(steps, 0..fork_at)?;
+    let fork_failed = |error: io::Error| StartFailure::new(Some(fork_at), &error);
+    let (mut to_init, mut to_helper) = UnixStream::pair().map_err(fork_failed)?;
+    // SAFETY: this process has one thread.
+    let child = unsafe { libc::fork() };
+    check(child).map_err(fork_failed)?;
+    let Some(init) = Pid::from_raw(child) else {
+        drop(to_init);
+        let outcome = become_init(&to_helper).map_err(fork_failed).and_then(|()| {
+            apply(steps, fork_at..steps.len())?;
+            run_as_init(steps, command, &blocked)
+        });
+        let sent = serde_json::to_vec(&outcome).is_ok_and(|message| to_helper.write_all(&message).is_ok());
+        signals::exit_now((!sent).into())
+    };
+
+    drop(to_helper);
+    let had_terminal = is_foreground();
+    let own_status = wait_for(init, &blocked, relay, &[]);
+    if had_terminal {
+        reclaim_terminal();
     }
-    exit(status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
+    let mut message = Vec::new();
+    // With no message, init was killed.
+    let _ = to_init.read_to_end(&mut message);
+    serde_json::from_slice(&message).unwrap_or(Ok(own_status)).map(ExitStatus::from_raw)
 }
 
-/// Has the kernel kill this new process when `parent` dies.
-pub fn die_with(parent: Pid) -> io::Result<()> {
+fn apply(steps: &[Step], mut range: std::ops::Range<usize>) -> Result<(), StartFailure> {
+    range.try_for_each(|index| steps[index].apply().map_err(|error| StartFailure::new(Some(index), &error)))
+}
+
+fn become_init(mut helper: &UnixStream) -> io::Result<()> {
     process::set_parent_process_death_signal(Some(Signal::KILL))?;
-    if process::getppid() == Some(parent) { Ok(()) } else { Err(rustix::io::Errno::SRCH.into()) }
+    // This process holds the caller's variables, and privileges that the command must not borrow.
+    process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?;
+    // Fails if the helper died too early to raise the signal. JSON allows a leading space.
+    helper.write_all(b" ")
 }
 
-/// While it lives, the caller outlasts its signals and passes them to the monitor.
-pub struct Forwarding(Option<[libc::sigaction; FORWARDED.len()]>);
-
-static MONITOR: AtomicI32 = AtomicI32::new(0);
-
-impl Forwarding {
-    /// Handlers belong to the whole process, so only the first of several commands gets them.
-    pub fn to(monitor: &Child) -> Self {
-        let first = MONITOR.compare_exchange(0, monitor.id().cast_signed(), Ordering::SeqCst, Ordering::SeqCst).is_ok();
-        let handler = action(forward as *const () as libc::sighandler_t);
-        Self(first.then(|| FORWARDED.map(|signal| set_action(signal, &handler))))
-    }
+/// Returns the command's raw status.
+fn run_as_init(steps: &[Step], command: &mut Command, blocked: &Blocked) -> Result<i32, StartFailure> {
+    let for_command = *blocked;
+    let prepare = move || {
+        for_command.restore();
+        restrict::drop_privileges()
+    };
+    // SAFETY: this process has one thread.
+    let child = unsafe { command.pre_exec(prepare) }.spawn().map_err(|error| StartFailure::new(None, &error))?;
+    let protected = steps.iter().filter(|step| matches!(step, Step::Pin { access: Access::ReadOnly, .. }));
+    Ok(wait_for(Pid::from_child(&child), blocked, Relay::Queued, &Vec::from_iter(protected)))
 }
 
-impl Drop for Forwarding {
-    fn drop(&mut self) {
-        let Some(actions) = &self.0 else { return };
-        for (signal, action) in FORWARDED.into_iter().zip(actions) {
-            set_action(signal, action);
+/// Reaps children, passes signals on and keeps `protected` in force until `child` ends. Returns its raw status.
+fn wait_for(child: Pid, blocked: &Blocked, relay: Relay, protected: &[&Step]) -> i32 {
+    loop {
+        while let Ok(Some((ended, status))) = process::wait(WaitOptions::NOHANG) {
+            if ended == child {
+                return status.as_raw();
+            }
         }
-        MONITOR.store(0, Ordering::SeqCst);
-    }
-}
-
-extern "C" fn forward(signal: c_int, info: &libc::siginfo_t, _: *mut c_void) {
-    // The terminal signals the whole group, but its hang-up may reach the session's leader alone.
-    let monitor = MONITOR.load(Ordering::SeqCst);
-    if monitor != 0 && (info.si_code != libc::SI_KERNEL || signal == libc::SIGHUP) {
-        queue(monitor, signal);
-    }
-}
-
-/// Closes what an `exec` would have, but for `keep`. Inherited descriptors, such as leases, stay open.
-fn close_private_descriptors(list: OwnedFd, keep: &UnixStream) {
-    let _ = each_descriptor(list, |descriptor| {
-        let private = rustix::io::fcntl_getfd(descriptor).is_ok_and(|flags| !flags.is_empty());
-        if private && descriptor.as_raw_fd() != keep.as_raw_fd() {
-            // SAFETY: this process never returns to the descriptor's owner.
-            unsafe { rustix::io::close(descriptor.as_raw_fd()) };
+        let received = blocked.wait((!protected.is_empty()).then_some(RECHECK));
+        protected.iter().for_each(|step| step.renew());
+        let Some(info) = received.filter(|info| info.si_signo != libc::SIGCHLD) else { continue };
+        let passes = match relay {
+            Relay::Queued => info.si_code == libc::SI_QUEUE,
+            Relay::FromProcesses => signals::may_have_missed_the_command(&info),
+        };
+        if passes {
+            signals::queue(child.as_raw_pid(), info.si_signo);
         }
-        Ok(())
-    });
+    }
 }
 
 fn foreground_group() -> libc::pid_t {
@@ -180,59 +125,12 @@ fn is_foreground() -> bool {
     group != 0 && foreground_group() == group
 }
 
-/// A shell in the sandbox cannot name the group from which it took the terminal, so cannot give it back.
+/// A shell in the sandbox cannot name the group from which it took the terminal, so it cannot give it back.
 fn reclaim_terminal() {
     let holder = Pid::from_raw(foreground_group().max(0));
     if holder.is_some_and(|group| process::test_kill_process_group(group) == Err(rustix::io::Errno::SRCH)) {
-        mask(libc::SIG_BLOCK, &signal_set([libc::SIGTTOU]));
+        signals::block(libc::SIGTTOU);
         // SAFETY: neither has preconditions.
         unsafe { libc::tcsetpgrp(libc::STDIN_FILENO, libc::getpgrp()) };
     }
-}
-
-fn fork() -> io::Result<Option<Pid>> {
-    // SAFETY: this process is itself a fresh fork, so it has one thread.
-    let child = unsafe { libc::fork() };
-    check(child).map(|()| Pid::from_raw(child))
-}
-
-fn exit(code: c_int) -> ! {
-    // SAFETY: it has no preconditions.
-    unsafe { libc::_exit(code) }
-}
-
-fn queue(process: libc::pid_t, signal: c_int) {
-    // SAFETY: the value is never dereferenced.
-    unsafe { libc::sigqueue(process, signal, libc::sigval { sival_ptr: null_mut() }) };
-}
-
-fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
-    // SAFETY: on Linux, zeroes are the empty set.
-    let mut set = unsafe { zeroed() };
-    for signal in signals {
-        // SAFETY: `set` is initialised.
-        unsafe { libc::sigaddset(&mut set, signal) };
-    }
-    set
-}
-
-/// Returns the mask as it was.
-fn mask(how: c_int, signals: &libc::sigset_t) -> libc::sigset_t {
-    let mut previous = signal_set([]);
-    // SAFETY: both sets are initialised.
-    unsafe { libc::sigprocmask(how, signals, &mut previous) };
-    previous
-}
-
-fn action(handler: libc::sighandler_t) -> libc::sigaction {
-    // SAFETY: `sigaction` is plain data.
-    libc::sigaction { sa_sigaction: handler, sa_flags: libc::SA_SIGINFO | libc::SA_RESTART, ..unsafe { zeroed() } }
-}
-
-/// Returns the action as it was.
-fn set_action(signal: c_int, new: &libc::sigaction) -> libc::sigaction {
-    let mut previous = action(libc::SIG_DFL);
-    // SAFETY: both are initialised, and the one handler in this file is async-signal-safe.
-    unsafe { libc::sigaction(signal, new, &mut previous) };
-    previous
 }

@@ -8,20 +8,21 @@ use std::path::{Component, Path, PathBuf};
 
 use rustix::thread::UnshareFlags;
 
+use super::launch::mode;
 use super::step::{HOST_ROOT, Step};
-use super::{Access, Error, Gpu, HOME, ISOLATE_VERB, Network, Sandbox, User, host};
+use super::{Access, Error, GpuAccess, HOME, ISOLATE_VERB, Network, Sandbox, User, host};
 
-/// An empty folder over which each isolated command mounts its own.
+/// An empty folder over which each nested command mounts its own.
 pub const PRIVATE_TMP: &str = "/cutool/tmp";
 const HELPER_FOLDER: &str = "/cutool/helper";
 const HOST_NAME: &str = "cutool";
 
-pub fn sandbox(sandbox: &Sandbox, directory: &Path) -> Result<Vec<Step>, Error> {
+pub fn sandbox(sandbox: &Sandbox, pins: &[(PathBuf, Access)], directory: &Path) -> Result<Vec<Step>, Error> {
     let user = sandbox.user.unwrap_or_else(User::current);
     let mut namespaces = UnshareFlags::NEWIPC | UnshareFlags::NEWUTS;
     namespaces.set(UnshareFlags::NEWNET, sandbox.network == Network::Off);
     let mut view = View::new(namespaces, user);
-    view.steps.extend([Step::HostName(HOST_NAME), Step::NewRoot]);
+    view.steps.extend([Step::HostName(HOST_NAME.into()), Step::NewRoot]);
     view.kernel()?;
     view.devices()?;
     view.accounts(user)?;
@@ -29,7 +30,7 @@ pub fn sandbox(sandbox: &Sandbox, directory: &Path) -> Result<Vec<Step>, Error> 
     let glibc = host::glibc()?;
     view.bind(host::LOADER, host::LOADER, Access::ReadOnly)?;
     view.bind_all(&glibc.libraries, Access::ReadOnly)?;
-    if let Gpu::Host { driver_libraries } = &sandbox.gpu {
+    if let GpuAccess::Host { driver_libraries } = &sandbox.gpus {
         view.gpu(driver_libraries, &glibc.folder)?;
     }
     if let Some(helper) = &sandbox.helper {
@@ -38,6 +39,9 @@ pub fn sandbox(sandbox: &Sandbox, directory: &Path) -> Result<Vec<Step>, Error> 
     for link in &sandbox.symlinks {
         view.symlink(&link.path, &link.target)?;
     }
+    for (path, text) in &sandbox.files {
+        view.file(path, text.clone(), 0o644)?;
+    }
 
     // Outer folders first, so that none hides a mount inside it.
     let mut mounts: Vec<_> = sandbox.mounts.iter().collect();
@@ -45,13 +49,21 @@ pub fn sandbox(sandbox: &Sandbox, directory: &Path) -> Result<Vec<Step>, Error> 
     for mount in mounts {
         view.bind(&mount.source, &mount.destination, mount.access)?;
     }
+    for (path, access) in pins {
+        view.steps.push(Step::Pin { path: c_path(path)?, access: *access });
+    }
     view.steps.extend([Step::LeaveHost, Step::Enter(c_path(directory)?)]);
     Ok(view.steps)
 }
 
-pub fn isolated() -> Result<Vec<Step>, Error> {
+/// New process ids and a new [`PRIVATE_TMP`], inside a sandbox.
+pub fn nested() -> Result<Vec<Step>, Error> {
     let mut steps = View::new(UnshareFlags::empty(), User::current()).steps;
-    steps.push(Step::Mount { kind: c"tmpfs", path: c_path(Path::new(PRIVATE_TMP))?, options: c"mode=700" });
+    steps.push(Step::Mount {
+        kind: c"tmpfs".into(),
+        path: c_path(Path::new(PRIVATE_TMP))?,
+        options: c"mode=700".into(),
+    });
     Ok(steps)
 }
 
@@ -71,10 +83,10 @@ impl View {
     fn new(namespaces: UnshareFlags, user: User) -> Self {
         let caller = User::current();
         let steps = vec![
-            Step::Unshare(namespaces | UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID),
-            Step::MapIds { file: c"/proc/self/setgroups", text: "deny".into() },
-            Step::MapIds { file: c"/proc/self/uid_map", text: format!("{} {} 1", user.uid, caller.uid) },
-            Step::MapIds { file: c"/proc/self/gid_map", text: format!("{} {} 1", user.gid, caller.gid) },
+            Step::Unshare((namespaces | UnshareFlags::NEWUSER | UnshareFlags::NEWNS | UnshareFlags::NEWPID).bits()),
+            Step::MapIds { file: c"/proc/self/setgroups".into(), text: "deny".into() },
+            Step::MapIds { file: c"/proc/self/uid_map".into(), text: format!("{} {} 1", user.uid, caller.uid) },
+            Step::MapIds { file: c"/proc/self/gid_map".into(), text: format!("{} {} 1", user.gid, caller.gid) },
             Step::ForkInit,
         ];
         Self { steps, created: BTreeSet::new(), bound: Vec::new() }
@@ -158,7 +170,8 @@ impl View {
         } else {
             format!("{} --library-path {HELPER_FOLDER}", host::LOADER)
         };
-        let script = format!("#!/bin/sh\nexec {loader} {HELPER_FOLDER}/cutool {ISOLATE_VERB} -- \"$@\"\n");
+        let script =
+            format!("#!/bin/sh\nexec {loader} {HELPER_FOLDER}/cutool {ISOLATE_VERB} -- {} \"$@\"\n", mode::NESTED);
         self.file("/cutool/isolate", script, 0o755)?;
         self.create(Path::new(PRIVATE_TMP), Step::Folder)
     }
@@ -180,14 +193,14 @@ impl View {
         Ok(())
     }
 
-    fn mount(&mut self, kind: &'static CStr, path: &str, options: &'static CStr) -> Result<(), Error> {
+    fn mount(&mut self, kind: &CStr, path: &str, options: &CStr) -> Result<(), Error> {
         self.create(Path::new(path), Step::Folder)?;
-        self.steps.push(Step::Mount { kind, path: c_path(Path::new(path))?, options });
+        self.steps.push(Step::Mount { kind: kind.into(), path: c_path(Path::new(path))?, options: options.into() });
         Ok(())
     }
 
-    fn file(&mut self, path: &str, text: String, mode: u32) -> Result<(), Error> {
-        self.create(Path::new(path), |path| Step::File { path, text, mode })
+    fn file(&mut self, path: impl AsRef<Path>, text: String, mode: u32) -> Result<(), Error> {
+        self.create(path.as_ref(), |path| Step::File { path, text, mode })
     }
 
     fn symlink(&mut self, path: impl AsRef<Path>, target: impl AsRef<Path>) -> Result<(), Error> {

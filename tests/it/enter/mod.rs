@@ -1,4 +1,6 @@
 //! Shells and the sandbox.
 
 pub mod matrix;
+mod protection;
+mod sandbox;
 pub mod shell;

@@ -22,8 +22,9 @@ fn small(more: &str) -> World {
 fn view() {
     let world = small("");
     world.write("../home/secret", "").write("src/file", "");
-    let script =
-        "pwd; echo $CUTOOL_ENV $HOME; ls -A $HOME /tmp /usr/bin; ! touch $CUTOOL_ENV/base/x; ! ls /usr/include";
+    let script = "pwd; echo $CUTOOL_ENV $HOME; ls -A $HOME /tmp /usr/bin";
+    world.fails("shell --sandbox -- touch /cutool/env/base/x").says("Read-only");
+    world.fails("shell --sandbox -- test -e /usr/include");
     let seen = world.sh("-C src --sandbox", script);
     seen.prints("/cutool/project/src\n/cutool/env /cutool/home\n/cutool/home:\n\n/tmp:\n\n/usr/bin:\nenv");
 
@@ -46,7 +47,7 @@ fn widening() {
         world.ok(&format!("shell --sandbox {option} -- bash -c '{script}'"));
     }
     world.fails(&format!("shell --sandbox --mount {data} -- touch {data}/other"));
-    world.sh("--sandbox", "! command -v perl");
+    world.sh("--sandbox", "command -v perl || echo absent").prints("absent");
 }
 
 fn behaviour() {
