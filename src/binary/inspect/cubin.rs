@@ -7,7 +7,7 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 
 use super::bytes::u32_at;
-use super::fatbin::{Entry, Fatbin};
+use super::fatbin::{Fatbin, FatbinEntry};
 
 /// A cubin with no kernel takes under 2 KiB, plus the command line that it records.
 const EMPTY_LIMIT: usize = 4 << 10;
@@ -29,7 +29,7 @@ fn has_contents(cubin: &[u8]) -> Option<bool> {
 }
 
 /// The CUDA major version that built these cubins, going by the smallest one in the newest format.
-pub fn cuda_major<'a>(cubins: impl Iterator<Item = Entry<'a>>) -> Option<u64> {
+pub fn cuda_major<'a>(cubins: impl Iterator<Item = FatbinEntry<'a>>) -> Option<u64> {
     const ABI_VERSION: usize = 8;
     const E_VERSION: usize = 20;
     const BANNER: &[u8] = b"Cuda compilation tools, release ";

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use object::read::elf::{FileHeader, SectionHeader, SectionTable};
 use object::{Endianness, FileKind, elf};
 
-use super::fatbin::{self, Entry};
-use super::{Error, Floors, Images, Kind, Role, RunPath, bundle, cubin};
+use super::fatbin::{self, FatbinEntry};
+use super::{BinaryKind, Depth, Error, Images, Role, RunPath, SymbolVersions, bundle, cubin};
 
 // Far above any real file. Many entries can refer to the same bytes, so the file's size bounds none of these.
 const ARCHS_LIMIT: usize = 64;
@@ -19,21 +19,25 @@ pub struct Contents<'a> {
     pub cpu: Option<String>,
     pub libraries: Vec<String>,
     pub run_paths: Vec<RunPath>,
-    pub floors: Floors,
+    pub needs: SymbolVersions,
+    pub provides: SymbolVersions,
+    pub soname: Option<String>,
+    pub shares_run_paths: bool,
+    pub depth: Depth,
     pub modules: Vec<(Role, Images)>,
-    pub cubins: Vec<Entry<'a>>,
+    pub cubins: Vec<FatbinEntry<'a>>,
     pub zstd: bool,
     pub unread: usize,
 }
 
-struct File<'a, H: FileHeader> {
+struct ElfFile<'a, H: FileHeader> {
     data: &'a [u8],
     endian: Endianness,
     sections: SectionTable<'a, H>,
 }
 
 impl<'a> Contents<'a> {
-    pub fn add(&mut self, data: &'a [u8]) -> Result<Kind, Error> {
+    pub fn add(&mut self, data: &'a [u8]) -> Result<BinaryKind, Error> {
         match FileKind::parse(data) {
             Ok(FileKind::Elf32) => self.add_as::<elf::FileHeader32<Endianness>>(data),
             Ok(FileKind::Elf64) => self.add_as::<elf::FileHeader64<Endianness>>(data),
@@ -41,10 +45,10 @@ impl<'a> Contents<'a> {
         }
     }
 
-    fn add_as<H: FileHeader<Endian = Endianness>>(&mut self, data: &'a [u8]) -> Result<Kind, Error> {
+    fn add_as<H: FileHeader<Endian = Endianness>>(&mut self, data: &'a [u8]) -> Result<BinaryKind, Error> {
         let header = H::parse(data)?;
         let endian = header.endian()?;
-        let file = File { data, endian, sections: header.sections(endian, data)? };
+        let file = ElfFile { data, endian, sections: header.sections(endian, data)? };
         if file.sections.is_empty() {
             return Err(Error::NoSections);
         }
@@ -53,30 +57,36 @@ impl<'a> Contents<'a> {
             return Err(Error::MixedCpus(other, cpu));
         }
         let kind = match header.e_type(endian) {
-            elf::ET_REL => Kind::Object,
-            elf::ET_EXEC => Kind::Executable,
-            elf::ET_DYN if file.is_pie()? => Kind::Executable,
-            elf::ET_DYN => Kind::SharedLibrary,
+            elf::ET_REL => BinaryKind::Object,
+            elf::ET_EXEC => BinaryKind::Executable,
+            elf::ET_DYN if file.is_pie()? => BinaryKind::Executable,
+            elf::ET_DYN => BinaryKind::SharedLibrary,
             _ => return Err(Error::Format),
         };
-        if kind != Kind::Object {
+        if kind != BinaryKind::Object {
             self.add_libraries(&file)?;
-            self.add_floors(&file)?;
+            self.add_versions(&file)?;
         }
-        self.add_code(&file, kind)?;
+        if self.depth == Depth::WithGpuCode {
+            self.add_code(&file, kind)?;
+        }
         Ok(kind)
     }
 
-    fn add_libraries<H: FileHeader<Endian = Endianness>>(&mut self, file: &File<H>) -> Result<(), Error> {
+    fn add_libraries<H: FileHeader<Endian = Endianness>>(&mut self, file: &ElfFile<H>) -> Result<(), Error> {
         let table = file.sections.dynamic_table(file.endian, file.data)?;
         let mut budget = NAME_BYTES_LIMIT;
-        for entry in table.iter().filter(|entry| [elf::DT_NEEDED, elf::DT_RPATH, elf::DT_RUNPATH].contains(&entry.tag))
-        {
+        // The loader ignores RPATH where there is a RUNPATH.
+        self.shares_run_paths = table.iter().all(|entry| entry.tag != elf::DT_RUNPATH);
+        let run_path = if self.shares_run_paths { elf::DT_RPATH } else { elf::DT_RUNPATH };
+        for entry in table.iter().filter(|entry| [elf::DT_NEEDED, elf::DT_SONAME, run_path].contains(&entry.tag)) {
             let text = table.string(entry)?;
             budget = budget.checked_sub(text.len() + 1).ok_or(Error::Damaged("dynamic section"))?;
             let text = String::from_utf8_lossy(text);
             if entry.tag == elf::DT_NEEDED {
                 self.libraries.push(text.into_owned());
+            } else if entry.tag == elf::DT_SONAME {
+                self.soname = Some(text.into_owned());
             } else {
                 self.run_paths.extend(text.split(':').map(RunPath::new));
             }
@@ -84,7 +94,15 @@ impl<'a> Contents<'a> {
         Ok(())
     }
 
-    fn add_floors<H: FileHeader<Endian = Endianness>>(&mut self, file: &File<H>) -> Result<(), Error> {
+    fn add_versions<H: FileHeader<Endian = Endianness>>(&mut self, file: &ElfFile<H>) -> Result<(), Error> {
+        if let Some((definitions, link)) = file.sections.gnu_verdef(file.endian, file.data)? {
+            let strings = file.sections.strings(file.endian, file.data, link)?;
+            for definition in definitions.take(VERSIONS_LIMIT) {
+                if let Some(name) = definition?.1.next()? {
+                    self.provides.raise(&String::from_utf8_lossy(name.name(file.endian, strings)?));
+                }
+            }
+        }
         let Some((libraries, link)) = file.sections.gnu_verneed(file.endian, file.data)? else { return Ok(()) };
         let strings = file.sections.strings(file.endian, file.data, link)?;
         let mut budget = VERSIONS_LIMIT;
@@ -93,14 +111,18 @@ impl<'a> Contents<'a> {
                 let version = version?;
                 budget = budget.checked_sub(1).ok_or(Error::Damaged("table of symbol versions"))?;
                 if !version.vna_flags.get(file.endian).contains(elf::VER_FLG_WEAK) {
-                    self.floors.raise(&String::from_utf8_lossy(version.name(file.endian, strings)?));
+                    self.needs.raise(&String::from_utf8_lossy(version.name(file.endian, strings)?));
                 }
             }
         }
         Ok(())
     }
 
-    fn add_code<H: FileHeader<Endian = Endianness>>(&mut self, file: &File<'a, H>, kind: Kind) -> Result<(), Error> {
+    fn add_code<H: FileHeader<Endian = Endianness>>(
+        &mut self,
+        file: &ElfFile<'a, H>,
+        kind: BinaryKind,
+    ) -> Result<(), Error> {
         let (mut loadable, mut relocatable, mut hip_entries) = (Vec::new(), Vec::new(), Images::default());
         // Sections that overlap could make a small file take hours.
         let mut budget = file.data.len();
@@ -116,12 +138,12 @@ impl<'a> Contents<'a> {
                 b".hip_fatbin" => {
                     self.modules.extend(bundle::read_section(data()?)?.into_iter().map(|hip| (Role::Kernels, hip)));
                 }
-                b".llvm.offloading" if kind == Kind::Object => self.unread += 1,
+                b".llvm.offloading" if kind == BinaryKind::Object => self.unread += 1,
                 name if name.starts_with(bundle::MAGIC) => bundle::add_entry(&mut hip_entries, name),
                 _ => {}
             }
         }
-        if kind != Kind::Object {
+        if kind != BinaryKind::Object {
             mark_duplicates(&mut loadable, &mut relocatable);
         }
         self.modules.extend(loadable.into_iter().chain(relocatable).chain([(Role::Kernels, hip_entries)]));
@@ -137,7 +159,7 @@ impl<'a> Contents<'a> {
     }
 }
 
-impl<H: FileHeader<Endian = Endianness>> File<'_, H> {
+impl<H: FileHeader<Endian = Endianness>> ElfFile<'_, H> {
     fn is_pie(&self) -> Result<bool, Error> {
         let table = self.sections.dynamic_table(self.endian, self.data)?;
         Ok(table.iter().any(|entry| entry.tag == elf::DT_FLAGS_1 && entry.val & elf::DF_1_PIE.0 != 0))

@@ -30,11 +30,11 @@ pub const EXACT: u32 = 0x10_0000;
 pub const FAMILY: u32 = 0x20_0000;
 
 pub struct Fatbin<'a> {
-    entries: Vec<Entry<'a>>,
+    entries: Vec<FatbinEntry<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Entry<'a> {
+pub struct FatbinEntry<'a> {
     kind: u16,
     arch: Arch,
     flags: u32,
@@ -53,10 +53,10 @@ impl<'a> Fatbin<'a> {
     fn read(data: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let header_size = u16_at(data, 6).filter(|size| *size >= 16 && u32_at(data, 0) == Some(MAGIC))?;
         let (body, rest) = data.get(header_size.into()..)?.split_at_checked(size64_at(data, 8)?)?;
-        Some((Self { entries: records(body, Entry::read)? }, rest))
+        Some((Self { entries: records(body, FatbinEntry::read)? }, rest))
     }
 
-    pub fn cubins(&self) -> impl Iterator<Item = Entry<'a>> + Clone {
+    pub fn cubins(&self) -> impl Iterator<Item = FatbinEntry<'a>> + Clone {
         self.entries.iter().copied().filter(|entry| entry.kind == CUBIN)
     }
 
@@ -66,7 +66,7 @@ impl<'a> Fatbin<'a> {
 
     pub fn images(&self) -> Images {
         let mut images = Images::default();
-        for &Entry { kind, arch, version: (major, minor), .. } in &self.entries {
+        for &FatbinEntry { kind, arch, version: (major, minor), .. } in &self.entries {
             match kind {
                 CUBIN => images.machine_code.extend([arch]),
                 PTX => images.ptx.extend(format!("{major}.{minor}").parse().map(|isa| Ptx::new(arch, isa))),
@@ -78,7 +78,7 @@ impl<'a> Fatbin<'a> {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> FatbinEntry<'a> {
     fn read(data: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let (header, rest) = data.split_at_checked(size32_at(data, 4)?)?;
         let (padded, rest) = rest.split_at_checked(size64_at(header, 8)?)?;

@@ -7,11 +7,11 @@
 mod bundle;
 mod bytes;
 mod code;
+mod compatibility;
 mod cubin;
 mod drivers;
 mod elf;
 mod fatbin;
-mod fit;
 #[cfg(test)]
 mod fixtures;
 mod render;
@@ -19,10 +19,10 @@ mod report;
 mod verdict;
 
 pub use code::{Code, Images, Module, Ptx, Role};
+pub use compatibility::Device;
 pub use drivers::driver_for;
-pub use fit::Device;
-pub use report::{Floors, Kind, Report, RunPath};
-pub use verdict::{Cause, Destination, Finding, Outcome, Target, Verdict};
+pub use report::{BinaryKind, Depth, Report, RunPath, SymbolVersions};
+pub use verdict::{Cause, Destination, Diagnosis, RunStatus, Target, Verdict};
 
 /// Why some bytes gave no report.
 #[derive(Debug, thiserror::Error)]

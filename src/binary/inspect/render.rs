@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Images, Kind, Outcome, Ptx, Report, Verdict, drivers};
+use super::{BinaryKind, Images, Ptx, Report, RunStatus, Verdict, drivers};
 
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string().escape_debug().to_string()).collect::<Vec<_>>().join(", ")
@@ -36,17 +36,17 @@ impl Display for Ptx {
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let kind = match self.kind {
-            Kind::Executable => "executable",
-            Kind::SharedLibrary => "shared library",
-            Kind::Object => "object file",
-            Kind::StaticLibrary => "static library",
+            BinaryKind::Executable => "executable",
+            BinaryKind::SharedLibrary => "shared library",
+            BinaryKind::Object => "object file",
+            BinaryKind::StaticLibrary => "static library",
         };
         let code = &self.code;
         let cuda = code.cuda_major.map(|major| match drivers::major_floor(major) {
             0 => major.to_string(),
             floor => format!("{major} (driver {floor} or newer)"),
         });
-        let floors = self.floors.named().into_iter().filter_map(|(name, floor)| Some(format!("{name} {}", floor?)));
+        let needs = self.needs.named().into_iter().filter_map(|(name, floor)| Some(format!("{name} {}", floor?)));
         let run_paths = self.run_paths.iter().map(|folder| {
             let mark = if folder.stubs { " (stubs!)" } else { "" };
             format!("{}{mark}", folder.path)
@@ -58,7 +58,7 @@ impl Display for Report {
         rows.extend((code.unread > 0).then(|| ("unread parts", code.unread.to_string())));
         rows.extend([
             ("CUDA", list(cuda)),
-            ("needs", list(floors)),
+            ("needs", list(needs)),
             ("libraries", list(&self.libraries)),
             ("run paths", list(run_paths)),
         ]);
@@ -71,9 +71,9 @@ impl Display for Report {
 impl Display for Verdict {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let words = |outcome| match outcome {
-            Outcome::Runs => ("will run", "note"),
-            Outcome::MayFail => ("may not run", "warning"),
-            Outcome::Fails => ("will not run", "problem"),
+            RunStatus::Runs => ("will run", "note"),
+            RunStatus::MayFail => ("may not run", "warning"),
+            RunStatus::Fails => ("will not run", "problem"),
         };
         writeln!(f, "{:<14}{}", "verdict", words(self.outcome).0)?;
         self.findings.iter().try_for_each(|finding| {

@@ -12,29 +12,45 @@ use crate::base::version::Version;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Report {
-    pub kind: Kind,
+    pub kind: BinaryKind,
     /// `x86_64` or `aarch64`, mostly. A static library with no ELF member has none.
     pub cpu: Option<String>,
     #[serde(flatten)]
     pub code: Code,
     #[serde(flatten)]
-    pub floors: Floors,
+    pub needs: SymbolVersions,
     pub libraries: Vec<String>,
     pub run_paths: Vec<RunPath>,
+    /// Whether the run paths also serve the libraries that it loads, as `RPATH` does and `RUNPATH` does not.
+    #[serde(skip)]
+    pub shares_run_paths: bool,
+    #[serde(skip)]
+    pub soname: Option<String>,
+    #[serde(skip)]
+    pub provides: SymbolVersions,
+}
+
+/// How much of a file to read.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Depth {
+    #[default]
+    WithGpuCode,
+    /// Only what the loader reads, which is quick even for a library of a gigabyte.
+    HostOnly,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum BinaryKind {
     Executable,
     SharedLibrary,
     Object,
     StaticLibrary,
 }
 
-/// The newest symbol versions that a file asks for. Only linking fixes them, so objects have none.
+/// The newest symbol versions that a file needs or provides. Linking sets them, so objects have none.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
-pub struct Floors {
+pub struct SymbolVersions {
     pub glibc: Option<Version>,
     pub glibcxx: Option<Version>,
     pub cxxabi: Option<Version>,
@@ -49,7 +65,7 @@ pub struct RunPath {
 }
 
 impl Report {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path, depth: Depth) -> Result<Self> {
         let refuse =
             |error: Error| Diagnostic::new(format!("cannot inspect {}: {error}", path.display())).hint(error.hint());
         // Checked before opening, which would wait for ever on a pipe.
@@ -61,31 +77,36 @@ impl Report {
         // maps its input, another process must not rewrite the file meanwhile.
         let map = unsafe { memmap2::Mmap::map(file.file()) };
         let map = map.map_err(|error| Diagnostic::from(error).context(format!("cannot map {}", path.display())))?;
-        Self::parse(&map).map_err(refuse)
+        Self::parse_to(&map, depth).map_err(refuse)
     }
 
     pub fn parse(data: &[u8]) -> Result<Self, Error> {
-        let mut contents = Contents::default();
+        Self::parse_to(data, Depth::WithGpuCode)
+    }
+
+    fn parse_to(data: &[u8], depth: Depth) -> Result<Self, Error> {
+        let mut contents = Contents { depth, ..Contents::default() };
         let kind = if data.starts_with(&object::archive::THIN_MAGIC) {
             return Err(Error::ThinArchive);
         } else if data.starts_with(&object::archive::MAGIC) {
             add_members(&mut contents, data)?;
-            Kind::StaticLibrary
+            BinaryKind::StaticLibrary
         } else {
             contents.add(data)?
         };
-        let Contents { cpu, libraries, run_paths, floors, modules, cubins, zstd, unread } = contents;
+        let Contents { cpu, libraries, run_paths, needs, modules, cubins, zstd, unread, .. } = contents;
+        let Contents { shares_run_paths, soname, provides, .. } = contents;
         let runtime = libraries.iter().find_map(|name| name.strip_prefix("libcudart.so.")?.parse().ok());
         let cuda_major = runtime.as_ref().map(drivers::major).max(cubin::cuda_major(cubins.into_iter()));
         let code = Code { zstd, unread, ..Code::new(modules, cuda_major) };
-        Ok(Self { kind, cpu, code, floors, libraries, run_paths })
+        Ok(Self { kind, cpu, code, needs, libraries, run_paths, shares_run_paths, soname, provides })
     }
 }
 
 fn add_members<'a>(contents: &mut Contents<'a>, archive: &'a [u8]) -> Result<(), Error> {
     for member in ArchiveFile::parse(archive)?.members() {
         match contents.add(member?.data(archive)?) {
-            Ok(Kind::Object) => {}
+            Ok(BinaryKind::Object) => {}
             Ok(_) => return Err(Error::Format),
             Err(Error::Format | Error::BareImage) => contents.unread += 1,
             Err(error) => return Err(error),
@@ -94,7 +115,7 @@ fn add_members<'a>(contents: &mut Contents<'a>, archive: &'a [u8]) -> Result<(),
     Ok(())
 }
 
-impl Floors {
+impl SymbolVersions {
     /// Takes in a symbol version such as `GLIBC_2.34`.
     pub(super) fn raise(&mut self, name: &str) {
         let (floor, version) = match name.split_once('_') {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::fit::Fit;
+use super::compatibility::Compatibility;
 use super::render::list;
-use super::{Code, Device, Floors, Ptx, Report, drivers};
+use super::{Code, Device, Ptx, Report, SymbolVersions, drivers};
 use crate::base::gpu::{Arch, Vendor};
 use crate::base::version::Version;
 
@@ -25,20 +25,20 @@ pub struct Target {
     pub name: String,
     pub cpu: String,
     /// The newest symbol versions that its libraries provide.
-    pub provides: Floors,
+    pub provides: SymbolVersions,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Verdict {
     /// The worst outcome among the findings.
-    pub outcome: Outcome,
-    pub findings: Vec<Finding>,
+    pub outcome: RunStatus,
+    pub findings: Vec<Diagnosis>,
 }
 
 /// From best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Outcome {
+pub enum RunStatus {
     Runs,
     /// It depends on something that the file does not tell, such as which kernels get launched.
     MayFail,
@@ -46,8 +46,8 @@ pub enum Outcome {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    pub outcome: Outcome,
+pub struct Diagnosis {
+    pub outcome: RunStatus,
     pub cause: Cause,
     pub message: String,
     pub fix: String,
@@ -68,20 +68,20 @@ pub enum Cause {
     StubsOnRunPath,
 }
 
-impl FromIterator<Finding> for Verdict {
-    fn from_iter<I: IntoIterator<Item = Finding>>(findings: I) -> Self {
+impl FromIterator<Diagnosis> for Verdict {
+    fn from_iter<I: IntoIterator<Item = Diagnosis>>(findings: I) -> Self {
         let mut findings = Vec::from_iter(findings);
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.outcome));
         findings.dedup();
-        Self { outcome: findings.first().map_or(Outcome::Runs, |worst| worst.outcome), findings }
+        Self { outcome: findings.first().map_or(RunStatus::Runs, |worst| worst.outcome), findings }
     }
 }
 
 impl Report {
     pub fn verdict(&self, destination: &Destination) -> Verdict {
         let target = destination.target.iter().flat_map(|target| self.check_target(target));
-        let stubs = self.run_paths.iter().filter(|folder| folder.stubs).map(|folder| Finding {
-            outcome: Outcome::MayFail,
+        let stubs = self.run_paths.iter().filter(|folder| folder.stubs).map(|folder| Diagnosis {
+            outcome: RunStatus::MayFail,
             cause: Cause::StubsOnRunPath,
             message: format!("the run path holds {}, whose stubs can hide the real driver", folder.path.escape_debug()),
             fix: "link against the stubs with -L alone, and keep that folder out of -rpath".into(),
@@ -89,15 +89,15 @@ impl Report {
         target.chain(self.code.verdict(destination).findings).chain(stubs).collect()
     }
 
-    fn check_target(&self, target: &Target) -> Vec<Finding> {
+    fn check_target(&self, target: &Target) -> Vec<Diagnosis> {
         let name = &target.name;
         let fix = format!("build it in `cutool shell --target {name}`");
-        let fails = |cause, message| Finding { outcome: Outcome::Fails, cause, message, fix: fix.clone() };
+        let fails = |cause, message| Diagnosis { outcome: RunStatus::Fails, cause, message, fix: fix.clone() };
         if let Some(cpu) = self.cpu.as_ref().filter(|cpu| **cpu != target.cpu) {
             return vec![fails(Cause::WrongCpu, format!("it is built for {cpu}, and {name} is {}", target.cpu))];
         }
-        let floors = self.floors.named().into_iter().zip(target.provides.named());
-        let too_old = floors.filter_map(|((library, needs), (_, has))| {
+        let needs = self.needs.named().into_iter().zip(target.provides.named());
+        let too_old = needs.filter_map(|((library, needs), (_, has))| {
             let (needs, has) = needs.zip(has).filter(|(needs, has)| needs > has)?;
             Some(fails(Cause::LibraryTooOld, format!("it needs {library} {needs}, and {name} has {has}")))
         });
@@ -118,8 +118,8 @@ impl Code {
             findings.extend(driver.and_then(|driver| self.check_ptx(driver)));
         } else {
             findings.extend(devices.iter().flat_map(|device| self.check_device(device, driver)));
-            findings.extend((self.unread > 0).then(|| Finding {
-                outcome: Outcome::MayFail,
+            findings.extend((self.unread > 0).then(|| Diagnosis {
+                outcome: RunStatus::MayFail,
                 cause: Cause::UnknownCode,
                 message: format!("cutool cannot read {} of its parts, which may hold GPU code", self.unread),
                 fix: "inspect the linked program instead".into(),
@@ -128,22 +128,22 @@ impl Code {
         findings.into_iter().collect()
     }
 
-    fn check_major(&self, driver: u64) -> Option<Finding> {
+    fn check_major(&self, driver: u64) -> Option<Diagnosis> {
         let major = self.cuda_major?;
         let floor = drivers::major_floor(major);
         let older = drivers::newest_release_for(driver).map(|release| drivers::major(&release.cuda));
-        (driver < floor).then(|| Finding {
-            outcome: Outcome::Fails,
+        (driver < floor).then(|| Diagnosis {
+            outcome: RunStatus::Fails,
             cause: Cause::DriverTooOld,
             message: format!("CUDA {major} needs driver {floor} or newer, and the driver is {driver}"),
             fix: upgrade_or(floor, older.map(|older| format!("build with cuda = \"{older}\""))),
         })
     }
 
-    fn check_zstd(&self, driver: u64) -> Option<Finding> {
+    fn check_zstd(&self, driver: u64) -> Option<Diagnosis> {
         let floor = drivers::zstd_floor();
-        (self.zstd && driver < floor).then(|| Finding {
-            outcome: Outcome::MayFail,
+        (self.zstd && driver < floor).then(|| Diagnosis {
+            outcome: RunStatus::MayFail,
             cause: Cause::Compression,
             message: format!("it holds GPU code compressed with zstd, which driver {driver} cannot read"),
             fix: upgrade_or(floor, Some("build without nvcc's --compress-mode".into())),
@@ -151,31 +151,32 @@ impl Code {
     }
 
     /// With no GPU named, PTX that is too new is fatal only where there is nothing else to load.
-    fn check_ptx(&self, driver: u64) -> Option<Finding> {
+    fn check_ptx(&self, driver: u64) -> Option<Diagnosis> {
         let too_new = |ptx: &&Ptx| driver < drivers::ptx_floor(&ptx.isa);
         let ptx = self.kernels().flat_map(|module| &module.images.ptx).filter(too_new).max_by_key(|ptx| &ptx.isa)?;
         let hopeless = self.kernels().map(|module| &module.images).all(|images| {
             images.machine_code.is_empty() && images.lto.is_empty() && images.ptx.iter().all(|ptx| too_new(&ptx))
         });
         let (outcome, lead) = if hopeless {
-            (Outcome::Fails, "there is no machine code")
+            (RunStatus::Fails, "there is no machine code")
         } else {
-            (Outcome::MayFail, "a GPU with no machine code here needs the PTX")
+            (RunStatus::MayFail, "a GPU with no machine code here needs the PTX")
         };
         Some(ptx_too_new(outcome, lead, ptx, driver, "add every GPU that it must run on to `gpus` in cutool.toml"))
     }
 
     /// A module that does not fit fails only once it is used, and libraries such as cuBLAS keep modules for other
     /// GPUs on purpose. So failure is certain only when no module fits.
-    fn check_device(&self, device: &Device, driver: Option<u64>) -> Vec<Finding> {
+    fn check_device(&self, device: &Device, driver: Option<u64>) -> Vec<Diagnosis> {
         let Some(arch) = device.arch() else { return Vec::new() };
         let has_vendor = self.kernels().any(|module| module.images.is_for(arch.vendor()));
-        let mut fits = BTreeMap::<Fit, usize>::new();
+        let mut fits = BTreeMap::<Compatibility, usize>::new();
         for module in self.kernels().filter(|module| !has_vendor || module.images.is_for(arch.vendor())) {
-            *fits.entry(device.fit(&module.images, driver)).or_default() += module.count;
+            *fits.entry(device.compatibility(&module.images, driver)).or_default() += module.count;
         }
         let total: usize = fits.values().sum();
-        let misfit = if fits.keys().any(|fit| *fit <= Fit::Generic) { Outcome::MayFail } else { Outcome::Fails };
+        let misfit =
+            if fits.keys().any(|fit| *fit <= Compatibility::Generic) { RunStatus::MayFail } else { RunStatus::Fails };
         let gpu =
             if device.name == arch.to_string() { device.name.clone() } else { format!("{} ({arch})", device.name) };
         let add_gpu = format!("add \"{arch}\" to `gpus` in cutool.toml and build again");
@@ -184,28 +185,36 @@ impl Code {
             let share = if count == total { String::new() } else { format!(" in {count} of {total} modules") };
             let lead = format!("there is no machine code for {gpu}{share}");
             let (outcome, cause, rest) = match fit {
-                Fit::MachineCode => return None,
-                Fit::PtxTooNew(ptx) => return Some(ptx_too_new(misfit, &lead, ptx, driver?, &add_gpu)),
-                Fit::Ptx => (Outcome::Runs, Cause::CompiledAtStart, "so the driver compiles PTX at first use".into()),
-                Fit::Lto => (Outcome::Runs, Cause::NeedsDeviceLink, "but a device link with -dlto can make it".into()),
-                Fit::Generic => {
-                    (Outcome::MayFail, Cause::UnknownCode, format!("and {} may not cover it", list(&self.all.generic)))
+                Compatibility::MachineCode => return None,
+                Compatibility::PtxTooNew(ptx) => return Some(ptx_too_new(misfit, &lead, ptx, driver?, &add_gpu)),
+                Compatibility::Ptx => {
+                    (RunStatus::Runs, Cause::CompiledAtStart, "so the driver compiles PTX at first use".into())
                 }
-                Fit::Nothing if misfit == Outcome::MayFail => {
+                Compatibility::Lto => {
+                    (RunStatus::Runs, Cause::NeedsDeviceLink, "but a device link with -dlto can make it".into())
+                }
+                Compatibility::Generic => (
+                    RunStatus::MayFail,
+                    Cause::UnknownCode,
+                    format!("and {} may not cover it", list(&self.all.generic)),
+                ),
+                Compatibility::Nothing if misfit == RunStatus::MayFail => {
                     (misfit, Cause::NoCode, "nor other code that fits; it fails only if it uses those modules".into())
                 }
-                Fit::Nothing => (misfit, Cause::NoCode, format!("nor other code that fits; it holds {}", self.all)),
+                Compatibility::Nothing => {
+                    (misfit, Cause::NoCode, format!("nor other code that fits; it holds {}", self.all))
+                }
             };
-            Some(Finding { outcome, cause, message: format!("{lead}, {rest}"), fix: add_gpu.clone() })
+            Some(Diagnosis { outcome, cause, message: format!("{lead}, {rest}"), fix: add_gpu.clone() })
         });
         findings.collect()
     }
 }
 
-fn ptx_too_new(outcome: Outcome, lead: &str, ptx: &Ptx, driver: u64, add_gpu: &str) -> Finding {
+fn ptx_too_new(outcome: RunStatus, lead: &str, ptx: &Ptx, driver: u64, add_gpu: &str) -> Diagnosis {
     let floor = drivers::ptx_floor(&ptx.isa);
     let older = drivers::newest_release_for(driver).map(|release| format!("build with CUDA {} or older", release.cuda));
-    Finding {
+    Diagnosis {
         outcome,
         cause: Cause::PtxTooNew,
         message: format!("{lead}, and driver {driver} is too old to compile the PTX for {ptx}"),

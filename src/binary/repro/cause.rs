@@ -11,7 +11,7 @@ use super::Versions;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Cause {
+pub enum DiffCause {
     Time,
     Date,
     Path,
@@ -28,7 +28,7 @@ const MONTHS: [&str; 12] = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Au
 /// A few numbers or hashes change no more bytes than this.
 const RANDOM_BYTES: usize = 256;
 
-impl Cause {
+impl DiffCause {
     /// `folders` are where the two `versions` were built.
     pub(super) fn of(versions: Versions<'_>, folders: [&Path; 2]) -> Self {
         let [first, second] = versions.map(strings);
@@ -65,7 +65,7 @@ impl Cause {
     }
 }
 
-impl std::fmt::Display for Cause {
+impl std::fmt::Display for DiffCause {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Time => "the time of day (__TIME__, __TIMESTAMP__ or `date`)",

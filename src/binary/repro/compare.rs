@@ -8,21 +8,21 @@ use object::read::archive::ArchiveFile;
 use object::{Object, ObjectSection};
 use serde::Serialize;
 
-use super::{Cause, Versions};
+use super::{DiffCause, Versions};
 
 #[derive(Debug, PartialEq, Eq, Serialize)]
 pub struct Difference {
     /// Relative to the project.
     pub path: String,
-    pub places: Vec<Place>,
+    pub places: Vec<DiffSite>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Place {
+pub struct DiffSite {
     /// The member of a static library.
     pub member: Option<String>,
     pub section: Option<String>,
-    pub cause: Cause,
+    pub cause: DiffCause,
 }
 
 /// The named pieces of a container, in order. Names may repeat.
@@ -32,7 +32,7 @@ pub fn file(folders: [&Path; 2], path: &Path) -> io::Result<Option<Difference>> 
     let places = match (read(&folders[0].join(path))?, read(&folders[1].join(path))?) {
         (first, second) if first == second => return Ok(None),
         (Some(first), Some(second)) => archive([&first, &second], folders),
-        _ => vec![Place::whole(Cause::Missing)],
+        _ => vec![DiffSite::whole(DiffCause::Missing)],
     };
     Ok(Some(Difference { path: path.to_string_lossy().into_owned(), places }))
 }
@@ -45,33 +45,33 @@ fn read(path: &Path) -> io::Result<Option<Vec<u8>>> {
     path.is_file().then(|| fs_err::read(path)).transpose()
 }
 
-fn archive(versions: Versions<'_>, folders: [&Path; 2]) -> Vec<Place> {
+fn archive(versions: Versions<'_>, folders: [&Path; 2]) -> Vec<DiffSite> {
     let [Some(first), Some(second)] = versions.map(members) else { return elf(versions, folders) };
-    let Some(changed) = changed(&first, &second) else { return vec![Place::whole(Cause::Order)] };
+    let Some(changed) = changed(&first, &second) else { return vec![DiffSite::whole(DiffCause::Order)] };
     if changed.is_empty() {
-        return vec![Place::whole(Cause::ArchiveHeader)];
+        return vec![DiffSite::whole(DiffCause::ArchiveHeader)];
     }
     let places = changed.into_iter().flat_map(|(name, versions)| {
-        elf(versions, folders).into_iter().map(|place| Place { member: Some(name.to_owned()), ..place })
+        elf(versions, folders).into_iter().map(|place| DiffSite { member: Some(name.to_owned()), ..place })
     });
     places.collect()
 }
 
-fn elf(versions: Versions<'_>, folders: [&Path; 2]) -> Vec<Place> {
+fn elf(versions: Versions<'_>, folders: [&Path; 2]) -> Vec<DiffSite> {
     let [first, second] = versions.map(|data| sections(data).unwrap_or_default());
-    let mut places: Vec<Place> = (changed(&first, &second).into_iter().flatten())
-        .map(|(name, versions)| Place {
+    let mut places: Vec<DiffSite> = (changed(&first, &second).into_iter().flatten())
+        .map(|(name, versions)| DiffSite {
             member: None,
             section: Some(name.to_owned()),
-            cause: Cause::of(versions, folders),
+            cause: DiffCause::of(versions, folders),
         })
         .collect();
     if places.is_empty() {
-        return vec![Place::whole(Cause::of(versions, folders))];
+        return vec![DiffSite::whole(DiffCause::of(versions, folders))];
     }
 
     // One changed string moves addresses and the build id, which would bury it.
-    let is_build_id = |place: &Place| place.section.as_deref() == Some(".note.gnu.build-id");
+    let is_build_id = |place: &DiffSite| place.section.as_deref() == Some(".note.gnu.build-id");
     if places.iter().any(|place| !place.cause.is_guess()) {
         places.retain(|place| !place.cause.is_guess());
     } else if places.len() > 1 {
@@ -100,14 +100,14 @@ fn sections(data: &[u8]) -> Option<Parts<'_>> {
     file.sections().map(|section| Some((section.name().ok()?.to_owned(), section.data().ok()?))).collect()
 }
 
-impl Place {
-    fn whole(cause: Cause) -> Self {
+impl DiffSite {
+    fn whole(cause: DiffCause) -> Self {
         Self { member: None, section: None, cause }
     }
 }
 
 /// `k.o, .rodata: the time of day (...)`
-impl std::fmt::Display for Place {
+impl std::fmt::Display for DiffSite {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let names: Vec<&str> = [&self.member, &self.section].into_iter().flatten().map(String::as_str).collect();
         if names.is_empty() { write!(f, "{}", self.cause) } else { write!(f, "{}: {}", names.join(", "), self.cause) }

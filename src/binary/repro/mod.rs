@@ -10,8 +10,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-pub use cause::Cause;
-pub use compare::{Difference, Place};
+pub use cause::DiffCause;
+pub use compare::{DiffSite, Difference};
 use serde::Serialize;
 
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -22,7 +22,7 @@ type Versions<'a> = [&'a [u8]; 2];
 
 /// One of the two builds.
 #[derive(Debug, Clone)]
-pub struct Round {
+pub struct BuildRound {
     /// 1 or 2.
     pub number: u8,
     /// The fresh copy of the project.
@@ -35,16 +35,16 @@ pub struct Round {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct Comparison {
     /// How many files the builds wrote.
     pub compared: usize,
     pub differences: Vec<Difference>,
 }
 
 /// Copies `project` twice into the empty folder `scratch`, has `build` build each copy, and compares what it wrote.
-pub fn check(project: &Path, scratch: &Path, mut build: impl FnMut(&Round) -> Result<()>) -> Result<Report> {
+pub fn check(project: &Path, scratch: &Path, mut build: impl FnMut(&BuildRound) -> Result<()>) -> Result<Comparison> {
     let sources = copy::sources(project, scratch)?;
-    let rounds = Round::pair(scratch);
+    let rounds = BuildRound::pair(scratch);
     let mut outputs = BTreeSet::new();
     for round in &rounds {
         copy::populate(project, &sources, &round.folder, round.source_mtime)?;
@@ -60,10 +60,10 @@ pub fn check(project: &Path, scratch: &Path, mut build: impl FnMut(&Round) -> Re
     }
     let folders = rounds.each_ref().map(|round| round.folder.as_path());
     let differences = outputs.iter().filter_map(|path| compare::file(folders, path).transpose());
-    Ok(Report { compared: outputs.len(), differences: differences.collect::<std::io::Result<_>>()? })
+    Ok(Comparison { compared: outputs.len(), differences: differences.collect::<std::io::Result<_>>()? })
 }
 
-impl Round {
+impl BuildRound {
     fn pair(scratch: &Path) -> [Self; 2] {
         const DAY: Duration = Duration::from_hours(24);
         let cores = std::thread::available_parallelism().map_or(1, usize::from);

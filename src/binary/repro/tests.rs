@@ -14,7 +14,7 @@ fn project(files: &[(&str, &str)]) -> tempfile::TempDir {
     project
 }
 
-fn build_twice(project: &Path, script: &str) -> Result<Report> {
+fn build_twice(project: &Path, script: &str) -> Result<Comparison> {
     check(project, tempfile::tempdir().unwrap().path(), |round| {
         let mut shell = Command::new("sh");
         shell.args(["-ec", script]).env_remove("SOURCE_DATE_EPOCH").envs(round.variables.clone());
@@ -43,13 +43,13 @@ fn names_the_section_and_the_cause() {
         let [place] = &difference.places[..] else { panic!("{difference:?}") };
         (place.member.as_deref(), place.section.as_deref(), place.cause)
     };
-    assert_eq!(place("time"), (None, Some(".rodata"), Cause::Time));
-    assert_eq!(place("lib.a"), (Some("date.o"), Some(".rodata"), Cause::Date));
-    assert_eq!(place("random.o"), (None, Some(".data"), Cause::Random));
-    assert_eq!(place("debug.o").2, Cause::Path);
-    assert_eq!(place("dated.a"), (None, None, Cause::ArchiveHeader));
-    assert_eq!(place("pid"), (None, None, Cause::ProcessId));
-    assert_eq!(place("only1"), (None, None, Cause::Missing));
+    assert_eq!(place("time"), (None, Some(".rodata"), DiffCause::Time));
+    assert_eq!(place("lib.a"), (Some("date.o"), Some(".rodata"), DiffCause::Date));
+    assert_eq!(place("random.o"), (None, Some(".data"), DiffCause::Random));
+    assert_eq!(place("debug.o").2, DiffCause::Path);
+    assert_eq!(place("dated.a"), (None, None, DiffCause::ArchiveHeader));
+    assert_eq!(place("pid"), (None, None, DiffCause::ProcessId));
+    assert_eq!(place("only1"), (None, None, DiffCause::Missing));
     assert_eq!((report.compared, report.differences.len()), (9, 7));
 }
 
@@ -77,8 +77,8 @@ fn copies_leave_out_old_output() {
 
 #[test]
 fn an_unchanged_time_beside_the_change_is_not_blamed() {
-    let cause = |a: &str, b: &str| Cause::of([a.as_bytes(), b.as_bytes()], ["/one", "/two"].map(Path::new));
-    assert_eq!(cause("at 12:00:00 id 17", "at 12:00:00 id 3141"), Cause::Random);
-    assert_eq!(cause("alpha\nbeta\n", "beta\nalpha\n"), Cause::Order);
-    assert_eq!(cause("_GLOBAL__N__01d2_k_cu_128", "_GLOBAL__N__01d2_k_cu_977"), Cause::InternalName);
+    let cause = |a: &str, b: &str| DiffCause::of([a.as_bytes(), b.as_bytes()], ["/one", "/two"].map(Path::new));
+    assert_eq!(cause("at 12:00:00 id 17", "at 12:00:00 id 3141"), DiffCause::Random);
+    assert_eq!(cause("alpha\nbeta\n", "beta\nalpha\n"), DiffCause::Order);
+    assert_eq!(cause("_GLOBAL__N__01d2_k_cu_128", "_GLOBAL__N__01d2_k_cu_977"), DiffCause::InternalName);
 }

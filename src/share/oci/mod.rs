@@ -1,18 +1,20 @@
-//! An environment as an OCI image layout, with no base image.
+//! Container images as OCI layouts, with no base image.
 //!
-//! Layers are plain tar files, so that the digest depends on the environment alone and not on a compressor's release.
+//! Layers are plain tar files, so that the digest depends on the content alone and not on a compressor's release.
 
 mod layer;
 mod system;
+mod tools;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use layer::{Content, Layer};
+pub use layer::ImageLayer;
 use rayon::prelude::*;
 use serde_json::{Value, json};
-pub use system::glibc_package;
+pub use system::{BASE, Glibc, glibc_package};
+pub use tools::ToolFolders;
 
 use super::files;
 use crate::base::atomic;
@@ -20,7 +22,6 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest;
 use crate::base::digest::Sha256;
 use crate::base::digest::Sha256Writer;
-use crate::run::sandbox::ENV;
 use crate::store::{Assembly, Store, Tree};
 
 const MARKER: &str = "oci-layout";
@@ -29,14 +30,11 @@ const TAG: &str = "org.opencontainers.image.ref.name";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 
 pub struct Image<'a> {
-    pub store: &'a Store,
-    pub env: &'a Assembly,
-    /// Made from [`glibc_package`].
-    pub glibc: &'a Assembly,
-    /// For the environment seen at [`ENV`].
-    pub variables: BTreeMap<String, String>,
-    /// The processor that the tools run on.
-    pub cpu: &'a str,
+    /// The first holds glibc.
+    pub layers: Vec<ImageLayer<'a>>,
+    variables: BTreeMap<String, String>,
+    cpu: String,
+    command: Vec<String>,
 }
 
 /// The index of the layout in `folder`, or a new one. Refuses a folder that holds anything else.
@@ -59,24 +57,20 @@ pub fn read_index(folder: &Path) -> Result<Value> {
 }
 
 impl Image<'_> {
+    /// An image with only its first layer. A container runs `command` unless it is given another.
+    pub fn new(glibc: &Glibc, variables: BTreeMap<String, String>, cpu: &str, command: Vec<String>) -> Self {
+        Self { layers: vec![glibc.layer()], variables, cpu: cpu.to_owned(), command }
+    }
+
     /// Adds the image to the layout in `folder`, keeps those with other tags, and gives its digest.
     pub fn write(&self, folder: &Path, tag: &str) -> Result<String> {
         let mut index = read_index(folder)?;
-        let (trees, glibc_trees) = (self.trees(self.env)?, self.trees(self.glibc)?);
-        let (merged, glibc) = (self.env.merge(&trees)?, self.glibc.merge(&glibc_trees)?);
-        let mut layers = vec![system::layer(&glibc, &merged, &self.variables)?];
-        for group in self.env.layers.chunk_by(|a, b| a.group == b.group) {
-            let own = merged.iter().filter(|(_, placed)| placed.layer.group == group[0].group);
-            let entries = own.map(|(path, placed)| (format!("{}/{path}", &ENV[1..]), Content::Stored(*placed)));
-            layers.push(Layer { name: &group[0].group, entries: entries.collect() });
-        }
-
+        self.layers.iter().try_for_each(ImageLayer::check_names)?;
         atomic::write(&folder.join(MARKER), &br#"{"imageLayoutVersion":"1.0.0"}"#[..])?;
-        let write_layer = |layer: &Layer<'_>| {
-            blob(folder, "application/vnd.oci.image.layer.v1.tar", |out| layer.write(self.store, out))
-        };
-        let blobs: Vec<Value> = layers.par_iter().map(write_layer).collect::<Result<_>>()?;
-        let config = json_blob(folder, "application/vnd.oci.image.config.v1+json", &self.config(&layers, &blobs))?;
+        let write_layer =
+            |layer: &ImageLayer<'_>| blob(folder, "application/vnd.oci.image.layer.v1.tar", |out| layer.write(out));
+        let blobs: Vec<Value> = self.layers.par_iter().map(write_layer).collect::<Result<_>>()?;
+        let config = json_blob(folder, "application/vnd.oci.image.config.v1+json", &self.config(&blobs))?;
         let manifest = json!({ "schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": blobs });
         let mut manifest = json_blob(folder, MANIFEST, &manifest)?;
         let digest = manifest["digest"].as_str().unwrap_or_default().to_owned();
@@ -88,30 +82,28 @@ impl Image<'_> {
         Ok(digest)
     }
 
-    fn trees(&self, assembly: &Assembly) -> Result<Vec<Tree>> {
-        let trees = assembly.layers.iter().map(|layer| self.store.tree(layer.tree).ok_or(&layer.name));
-        trees.collect::<Result<_, _>>().map_err(files::damaged_store)
-    }
-
-    fn config(&self, layers: &[Layer<'_>], blobs: &[Value]) -> Value {
-        let mut variables = self.variables.clone();
-        // NVIDIA's container runtime reads these, and adds the host's driver and its programs in /usr/bin.
-        for (name, value) in [("NVIDIA_VISIBLE_DEVICES", "all"), ("NVIDIA_DRIVER_CAPABILITIES", "compute,utility")] {
-            variables.entry(name.into()).or_insert(value.into());
-        }
+    fn config(&self, blobs: &[Value]) -> Value {
+        let mut variables = BASE.env.clone();
+        variables.extend(self.variables.clone());
+        // The container runtime puts the driver's programs in /usr/bin.
         variables.entry("PATH".into()).and_modify(|path| path.push(':')).or_default().push_str("/usr/bin:/bin");
         json!({
-            "architecture": match self.cpu { "x86_64" => "amd64", "aarch64" => "arm64", other => other },
+            "architecture": match self.cpu.as_str() { "x86_64" => "amd64", "aarch64" => "arm64", other => other },
             "os": "linux",
             "config": {
                 "Env": Vec::from_iter(variables.iter().map(|(name, value)| format!("{name}={value}"))),
-                "Cmd": ["bash"],
-                "WorkingDir": system::WORK,
+                "Cmd": self.command,
+                "WorkingDir": format!("/{}", BASE.work_folder),
             },
             "rootfs": { "type": "layers", "diff_ids": Vec::from_iter(blobs.iter().map(|blob| &blob["digest"])) },
-            "history": Vec::from_iter(layers.iter().map(|layer| json!({ "created_by": format!("cutool: {}", layer.name) }))),
+            "history": Vec::from_iter(self.layers.iter().map(|layer| json!({ "created_by": format!("cutool: {}", layer.name) }))),
         })
     }
+}
+
+fn trees(store: &Store, assembly: &Assembly) -> Result<Vec<Tree>> {
+    let trees = assembly.layers.iter().map(|layer| store.tree(layer.tree).ok_or(&layer.name));
+    trees.collect::<Result<_, _>>().map_err(files::damaged_store)
 }
 
 /// Stores what `fill` writes, and gives its descriptor.

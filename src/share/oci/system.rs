@@ -1,55 +1,97 @@
-//! What stands in for a base image: glibc from the pinned sysroot, and the few paths that programs take for granted.
+//! The first layer of an image: glibc and the few paths that programs expect. `toolchains/shipping/image.toml` lists them.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
-use super::layer::{Content, Layer};
+use serde::Deserialize;
+
+use super::layer::{Content, ImageLayer};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::project::lock::Environment;
 use crate::project::package::{Package, Unpack};
-use crate::run::sandbox::{ENV, Symlink};
-use crate::store::Merged;
+use crate::share::files;
+use crate::store::{Assembly, Entry, Store};
 
-pub const WORK: &str = "/work";
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct BaseImage {
+    glibc_archive: String,
+    loader: String,
+    library_folder: String,
+    links: BTreeMap<String, String>,
+    pub name_services: Vec<String>,
+    pub work_folder: String,
+    writable_folders: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    files: BTreeMap<String, String>,
+}
 
-const FILES: [(&str, &str); 4] = [
-    ("etc/passwd", "root:x:0:0::/tmp:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n"),
-    ("etc/group", "root:x:0:\nnobody:x:65534:\n"),
-    ("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"),
-    ("etc/os-release", "ID=cutool\nNAME=cutool\n"),
-];
+pub static BASE: LazyLock<BaseImage> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../toolchains/shipping/image.toml")).expect("the embedded image table is valid")
+});
 
-/// A package of just the sysroot for `cpu`, from the first of `environments` that builds for it.
+/// A package that holds only glibc for `cpu`, from the first of `environments` that builds for it.
 pub fn glibc_package<'a>(environments: impl IntoIterator<Item = &'a Environment>, cpu: &str) -> Result<Package> {
-    let native = environments.into_iter().filter(|environment| environment.platform.cpu == cpu);
-    let mut archives = native.flat_map(|environment| &environment.packages).flat_map(Package::archives);
-    let (unpack, archive) = archives.find(|(_, archive)| archive.name().starts_with("sysroot")).ok_or_else(|| {
-        Diagnostic::new(format!("the image needs glibc for {cpu} to run its compilers, and the lock pins none"))
+    let matching = environments.into_iter().filter(|environment| environment.platform.cpu == cpu);
+    let mut archives = matching.flat_map(|environment| &environment.packages).flat_map(Package::archives);
+    let found = archives.find(|(_, archive)| archive.name().starts_with(&BASE.glibc_archive));
+    let (unpack, archive) = found.ok_or_else(|| {
+        Diagnostic::new(format!("the image needs glibc for {cpu}, and the lock pins none"))
             .hint(format!("it comes with gcc for that target: keep gcc, and add \"{cpu}\" to targets under [build]"))
     })?;
     let unpack = vec![Unpack { archives: vec![archive.clone()], ..unpack.clone() }];
     Ok(Package { tool: "glibc".into(), unpack, ..Package::default() })
 }
 
-pub fn layer<'a>(glibc: &Merged<'a>, env: &Merged<'_>, variables: &BTreeMap<String, String>) -> Result<Layer<'a>> {
-    let loader = glibc.keys().map(|path| path.split()).find(|(_, name)| name.starts_with("ld-linux"));
-    let (folder, _) = loader.ok_or_else(|| {
-        Diagnostic::new("the pinned sysroot has no loader").hint("keep its lib64 folder in the recipe's layout")
-    })?;
-    let libraries = glibc.iter().filter(|(path, _)| path.split().0 == folder && path.split().1.contains(".so"));
-    let mut entries: BTreeMap<_, _> =
-        libraries.map(|(path, placed)| (format!("usr/lib64/{}", path.split().1), Content::Stored(*placed))).collect();
-    entries.extend(["lib", "lib64"].map(|name| (name.to_owned(), Content::Symlink("usr/lib64".into()))));
-    entries.extend(FILES.map(|(path, text)| (path.to_owned(), Content::Text(text))));
-    entries.extend(["tmp", "var/tmp", &WORK[1..]].map(|path| (path.to_owned(), Content::Scratch)));
+/// The loader and the libraries beside it.
+pub struct Glibc {
+    /// The stored file of each library, by every name that it has.
+    pub libraries: BTreeMap<String, PathBuf>,
+}
 
-    let has_shell = |bin: &&str| {
-        let inner = bin.strip_prefix(ENV).and_then(|inner| inner.strip_prefix('/'));
-        inner.is_some_and(|inner| env.contains_key(format!("{inner}/sh").as_str()))
-    };
-    let bin = variables.get("PATH").and_then(|path| path.split(':').find(has_shell));
-    for link in bin.map(|bin| Symlink::standard(bin.as_ref())).unwrap_or_default() {
-        let path = link.path.to_string_lossy().trim_start_matches('/').to_owned();
-        entries.insert(path, Content::Symlink(link.target.to_string_lossy().into_owned()));
+impl Glibc {
+    /// `assembly` is that of [`glibc_package`].
+    pub fn find(store: &Store, assembly: &Assembly) -> Result<Self> {
+        let trees = super::trees(store, assembly)?;
+        let merged = assembly.merge(&trees)?;
+        let loader = merged.keys().map(|path| path.split()).find(|(_, name)| name.starts_with(&BASE.loader));
+        let (folder, _) = loader.ok_or_else(|| {
+            Diagnostic::new("the pinned glibc has no loader").hint("keep its library folder in the recipe's layout")
+        })?;
+        let beside = merged.iter().filter(|(path, _)| path.split().0 == folder && path.split().1.contains(".so"));
+        let beside: BTreeMap<&str, &Entry> = beside.map(|(path, placed)| (path.split().1, placed.entry)).collect();
+        let mut libraries = BTreeMap::new();
+        for (name, entry) in &beside {
+            let links = std::iter::successors(Some(*entry), |entry| match entry {
+                Entry::Symlink(target) => beside.get(target.rsplit('/').next()?).copied(),
+                _ => None,
+            });
+            if let Some(object) = links.take(beside.len()).find_map(Entry::object) {
+                files::open_object(store, object)?;
+                libraries.insert((*name).to_owned(), store.object_path(object));
+            }
+        }
+        Ok(Self { libraries })
     }
-    Ok(Layer { name: "glibc", entries })
+
+    pub fn loader(&self) -> Option<&str> {
+        self.libraries.keys().map(String::as_str).find(|name| name.starts_with(&BASE.loader))
+    }
+
+    /// A file that has several names is stored under the first, and linked to from the others.
+    pub(super) fn layer(&self) -> ImageLayer<'static> {
+        let mut entries = BTreeMap::new();
+        for (name, file) in &self.libraries {
+            let content = match self.libraries.iter().find(|(_, other)| *other == file) {
+                Some((first, _)) if first != name => Content::Symlink(first.clone()),
+                _ => Content::File { source: file.clone(), executable: true },
+            };
+            entries.insert(format!("{}/{name}", BASE.library_folder), content);
+        }
+        entries.extend(BASE.links.iter().map(|(path, target)| (path.clone(), Content::Symlink(target.clone()))));
+        entries.extend(BASE.files.iter().map(|(path, text)| (path.clone(), Content::Text(text))));
+        entries.extend(BASE.writable_folders.iter().map(|path| (path.clone(), Content::WritableFolder)));
+        ImageLayer { name: "glibc".into(), entries }
+    }
 }

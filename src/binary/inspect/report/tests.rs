@@ -6,7 +6,7 @@ use super::*;
 use crate::binary::inspect::fatbin::{CUBIN, EXACT, FAMILY, LTO, LZ4, PTX, ZSTD};
 use crate::binary::inspect::fixtures::*;
 use crate::binary::inspect::render::list;
-use crate::binary::inspect::{Destination, Device, Outcome};
+use crate::binary::inspect::{Destination, Device, RunStatus};
 
 fn kernel(arch: u64, flags: u32) -> Vec<u8> {
     entry(CUBIN, arch, flags, &cubin(7, ".text.kernel"))
@@ -21,7 +21,7 @@ fn on(gpu: &str) -> Destination {
     Destination { devices, driver: Some(parse("570")), target: None }
 }
 
-fn outcome(file: &[u8], gpu: &str) -> Outcome {
+fn outcome(file: &[u8], gpu: &str) -> RunStatus {
     Report::parse(file).unwrap().verdict(&on(gpu)).outcome
 }
 
@@ -88,13 +88,13 @@ fn reads_every_kind_of_offload_bundle() {
 #[test]
 fn a_static_library_sums_its_members_and_admits_what_it_skipped() {
     let Report { kind, code, .. } = Report::parse(&library()).unwrap();
-    assert_eq!((kind, code.modules.len(), code.modules[0].count, code.unread), (Kind::StaticLibrary, 1, 2, 1));
-    assert_eq!(outcome(&library(), "sm_80"), Outcome::MayFail);
+    assert_eq!((kind, code.modules.len(), code.modules[0].count, code.unread), (BinaryKind::StaticLibrary, 1, 2, 1));
+    assert_eq!(outcome(&library(), "sm_80"), RunStatus::MayFail);
 }
 
 #[test]
 fn only_modules_with_contents_have_to_fit() {
-    for (section, expected) in [(".nv.callgraph", Outcome::Runs), (".text.kernel", Outcome::MayFail)] {
+    for (section, expected) in [(".nv.callgraph", RunStatus::Runs), (".text.kernel", RunStatus::MayFail)] {
         let code = [fat(&[entry(CUBIN, 80, 0, &cubin(7, section))]), fat(&[kernel(80, 0), ptx(80, 0)])].concat();
         assert_eq!(outcome(&object(&[(".nv_fatbin", code)]), "sm_90"), expected);
     }
@@ -105,21 +105,21 @@ fn a_device_link_is_as_portable_as_its_inputs() {
     let linked = |input: &[Vec<u8>]| {
         program("libc.so.6", "/lib", &[], &[(".nv_fatbin", fat(&[kernel(80, 0)])), ("__nv_relfatbin", fat(input))])
     };
-    assert_eq!(outcome(&linked(&[kernel(80, 0), ptx(80, 0)]), "sm_90"), Outcome::Runs);
-    assert_eq!(outcome(&linked(&[kernel(80, 0)]), "sm_90"), Outcome::Fails);
-    assert_eq!(outcome(&linked(&[entry(LTO, 80, 0, b"ir")]), "sm_90"), Outcome::Fails);
-    assert_eq!(outcome(&linked(&[entry(LTO, 80, 0, b"ir")]), "sm_80"), Outcome::Runs);
-    assert_eq!(outcome(&linked(&[kernel(80, 0), entry(LTO, 80, 0, b"ir")]), "sm_90"), Outcome::Fails);
+    assert_eq!(outcome(&linked(&[kernel(80, 0), ptx(80, 0)]), "sm_90"), RunStatus::Runs);
+    assert_eq!(outcome(&linked(&[kernel(80, 0)]), "sm_90"), RunStatus::Fails);
+    assert_eq!(outcome(&linked(&[entry(LTO, 80, 0, b"ir")]), "sm_90"), RunStatus::Fails);
+    assert_eq!(outcome(&linked(&[entry(LTO, 80, 0, b"ir")]), "sm_80"), RunStatus::Runs);
+    assert_eq!(outcome(&linked(&[kernel(80, 0), entry(LTO, 80, 0, b"ir")]), "sm_90"), RunStatus::Fails);
 
     let optimised = Report::parse(&linked(&[ptx(80, 0), entry(LTO, 80, 0, b"ir")])).unwrap();
     assert_eq!(optimised.verdict(&on("sm_80")).findings, []);
-    assert_eq!(optimised.verdict(&on("sm_90")).outcome, Outcome::Runs);
+    assert_eq!(optimised.verdict(&on("sm_90")).outcome, RunStatus::Runs);
 }
 
 #[test]
 fn zstd_needs_a_newer_driver_than_lz4() {
     for (flags, driver, expected) in
-        [(LZ4, "535", Outcome::Runs), (ZSTD, "535", Outcome::MayFail), (ZSTD, "550", Outcome::Runs)]
+        [(LZ4, "535", RunStatus::Runs), (ZSTD, "535", RunStatus::MayFail), (ZSTD, "550", RunStatus::Runs)]
     {
         let report = Report::parse(&object(&[(".nv_fatbin", fat(&[kernel(80, flags)]))])).unwrap();
         assert_eq!(report.verdict(&Destination { driver: Some(parse(driver)), ..on("sm_80") }).outcome, expected);
@@ -151,7 +151,12 @@ fn refuses_what_it_cannot_read() {
 
     let empty = tempfile::NamedTempFile::new().unwrap();
     for path in [empty.path(), empty.path().parent().unwrap()] {
-        assert!(Report::read(path).unwrap_err().to_string().ends_with("not an ELF file or a static library"));
+        assert!(
+            Report::read(path, Depth::default())
+                .unwrap_err()
+                .to_string()
+                .ends_with("not an ELF file or a static library")
+        );
     }
 }
 

@@ -1,5 +1,5 @@
 use super::Cause::*;
-use super::Outcome::*;
+use super::RunStatus::*;
 use super::*;
 use crate::binary::inspect::fixtures::{parse, program};
 use crate::binary::inspect::{Images, Role};
@@ -18,7 +18,7 @@ fn verdict(code: &Code, gpu: &str, driver: &str) -> Verdict {
     code.verdict(&Destination { devices, driver: driver.parse().ok(), target: None })
 }
 
-fn summary(verdict: &Verdict) -> (Outcome, Vec<Cause>) {
+fn summary(verdict: &Verdict) -> (RunStatus, Vec<Cause>) {
     (verdict.outcome, verdict.findings.iter().map(|finding| finding.cause).collect())
 }
 
@@ -85,7 +85,7 @@ fn a_generic_amd_target_is_neither_trusted_nor_refused() {
 fn judges_host_code_against_a_target() {
     let check = |run_path, cpu: &str, glibc| {
         let report = Report::parse(&program("libc.so.6", run_path, &["GLIBC_2.34", "GLIBCXX_3.4.30"], &[])).unwrap();
-        let provides = Floors { glibc: Some(parse(glibc)), ..Floors::default() };
+        let provides = SymbolVersions { glibc: Some(parse(glibc)), ..SymbolVersions::default() };
         let target = Some(Target { name: "board".into(), cpu: cpu.into(), provides });
         summary(&report.verdict(&Destination { target, ..Destination::default() }))
     };

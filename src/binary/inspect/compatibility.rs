@@ -14,7 +14,7 @@ pub struct Device {
 
 /// From best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit<'a> {
+pub enum Compatibility<'a> {
     MachineCode,
     Ptx,
     Lto,
@@ -30,23 +30,23 @@ impl Device {
     }
 
     /// `driver` is the branch; an unknown driver is taken to be new enough.
-    pub(super) fn fit<'a>(&self, images: &'a Images, driver: Option<u64>) -> Fit<'a> {
-        let ptx = images.ptx.iter().filter(|ptx| self.takes(ptx.arch, Arch::ptx_runs_on)).min_by_key(|ptx| &ptx.isa);
-        if images.machine_code.iter().any(|arch| self.takes(*arch, Arch::code_runs_on)) {
-            Fit::MachineCode
+    pub(super) fn compatibility<'a>(&self, images: &'a Images, driver: Option<u64>) -> Compatibility<'a> {
+        let ptx = images.ptx.iter().filter(|ptx| self.accepts(ptx.arch, Arch::ptx_runs_on)).min_by_key(|ptx| &ptx.isa);
+        if images.machine_code.iter().any(|arch| self.accepts(*arch, Arch::code_runs_on)) {
+            Compatibility::MachineCode
         } else if ptx.is_some_and(|ptx| driver.is_none_or(|driver| driver >= drivers::ptx_floor(&ptx.isa))) {
-            Fit::Ptx
-        } else if images.lto.iter().any(|arch| self.takes(*arch, Arch::ptx_runs_on)) {
-            Fit::Lto
+            Compatibility::Ptx
+        } else if images.lto.iter().any(|arch| self.accepts(*arch, Arch::ptx_runs_on)) {
+            Compatibility::Lto
         } else if !images.generic.is_empty() && self.arch().map(Arch::vendor) == Some(Vendor::Amd) {
-            Fit::Generic
+            Compatibility::Generic
         } else {
-            ptx.map_or(Fit::Nothing, Fit::PtxTooNew)
+            ptx.map_or(Compatibility::Nothing, Compatibility::PtxTooNew)
         }
     }
 
     /// A former number takes only its own code: Thor's sm_101 never made it a relative of sm_100.
-    fn takes(&self, code: Arch, runs_on: fn(Arch, Arch) -> bool) -> bool {
+    fn accepts(&self, code: Arch, runs_on: fn(Arch, Arch) -> bool) -> bool {
         self.arch().is_some_and(|arch| runs_on(code, arch)) || self.archs.iter().any(|own| own.plain() == code.plain())
     }
 }

@@ -1,0 +1,51 @@
+//! Whether this machine can run what the project builds.
+
+use crate::base::diagnostic::Result;
+use crate::base::gpu::Vendor;
+use crate::base::version::Version;
+use crate::binary::inspect::{Code, Destination, Device, Verdict};
+use crate::ops::{Context, Selection};
+use crate::project::Project;
+use crate::project::catalog::Catalog;
+use crate::project::lock::Environment;
+use crate::run::host::gpus::{self, Detected};
+
+pub struct Checkup {
+    pub machine: Detected,
+    pub environment: Option<Environment>,
+    /// The verdict, or the reason why there is none.
+    pub verdict: Result<Verdict, String>,
+}
+
+pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
+    let machine = gpus::detect();
+    machine.warnings.iter().for_each(|warning| context.warn(warning));
+    if Project::find(&context.cwd)?.is_none() && selection.with.is_empty() {
+        return Ok(Checkup { machine, environment: None, verdict: Err("there is no project here to check".into()) });
+    }
+    let resolved = context.lock_for(&mut context.project_for(selection)?, selection)?;
+    let (request, environment) = selection.pick(&resolved)?;
+    let verdict = if environment.platform.cpu != request.host.cpu {
+        Err(format!(
+            "this target's programs run here only under the emulator, with no GPU; check one with `cutool inspect FILE --target {}`",
+            environment.slot.target
+        ))
+    } else if machine.gpus.is_empty() {
+        Err("this machine can build the project, but has no GPU to run it on; if it should have one, install its driver".into())
+    } else {
+        Ok(judge(request.catalog, environment, &machine))
+    };
+    Ok(Checkup { machine, environment: Some(environment.clone()), verdict })
+}
+
+fn judge(catalog: &Catalog, environment: &Environment, machine: &Detected) -> Verdict {
+    let toolkit = toolkit_version(catalog, environment);
+    let code = Code::planned(&environment.gpus.archs, environment.gpus.ptx_arch().as_slice(), toolkit.as_ref());
+    let devices = machine.gpus.iter().map(|gpu| Device { name: gpu.name.clone(), archs: vec![gpu.arch] }).collect();
+    code.verdict(&Destination { devices, driver: machine.driver.clone(), ..Destination::default() })
+}
+
+/// The release of the tool that compiles for NVIDIA's GPUs.
+pub(super) fn toolkit_version(catalog: &Catalog, environment: &Environment) -> Option<Version> {
+    environment.package(catalog.compiler_for(Vendor::Nvidia)?)?.version.parse().ok()
+}

@@ -1,0 +1,73 @@
+//! Writing an environment as a container image.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::binary::inspect::{Depth, Report};
+use crate::net;
+use crate::ops::{Context, Selection};
+use crate::project::Project;
+use crate::project::package::Package;
+use crate::run::enter::Ready;
+use crate::run::sandbox::ENV;
+use crate::share::oci::{self, Glibc, Image, ToolFolders};
+use crate::store::{Assembly, Lease};
+
+/// Adds the selected environment to the OCI layout in `folder`, and gives the image's digest.
+pub fn oci(context: &Context, selection: &Selection, folder: &Path, tag: &str) -> Result<String> {
+    oci::read_index(folder)?;
+    let mut project = context.project_for(selection)?;
+    let resolved = context.lock_for(&mut project, selection)?;
+    let (request, environment) = selection.pick(&resolved)?;
+    let cpu = &request.host.cpu;
+    let glibc = oci::glibc_package([environment].into_iter().chain(&resolved.lock.environments), cpu)?;
+
+    let ready = context.ready(selection, Some(Path::new(ENV)))?;
+    let (glibc, _leases) = fetch_glibc(context, &project, glibc)?;
+    let folders = image_folders(context, &ready)?;
+    let folders = ToolFolders::new(context.store()?, folders.iter().map(|(path, assembly)| (&**path, assembly)))?;
+    let image = folders.image(&glibc, ready.variables(Path::new(ENV)), cpu)?;
+    check_glibc(&image, &glibc, cpu)?;
+    image.write(folder, tag)
+}
+
+/// Each store folder that the environment needs, with its path in the image.
+fn image_folders(context: &Context, ready: &Ready) -> Result<Vec<(PathBuf, Assembly)>> {
+    Ok(vec![(ENV.into(), assembly(context, &ready.entry.env)?)])
+}
+
+/// Puts a package from [`oci::glibc_package`] in the store, where it stays while the leases do.
+pub(super) fn fetch_glibc(context: &Context, project: &Project, package: Package) -> Result<(Glibc, Vec<Lease>)> {
+    let realiser = context.realiser()?;
+    let plans = [realiser.plan(&[package], &project.root, Some(Path::new(ENV)))?];
+    let leases = realiser.realise(&plans).map_err(net::Error::into_diagnostic)?;
+    Ok((Glibc::find(context.store()?, &plans[0].assembly())?, leases))
+}
+
+fn assembly(context: &Context, name: &str) -> Result<Assembly> {
+    context.store()?.assembly(name).ok_or_else(|| {
+        Diagnostic::new(format!("the store folder {name} is damaged")).hint("run `cutool store verify --repair`")
+    })
+}
+
+/// Refuses tools that could not start on the image's glibc.
+fn check_glibc(image: &Image<'_>, glibc: &Glibc, cpu: &str) -> Result<()> {
+    // Scripts, which cannot be read as binaries, need no glibc of their own.
+    let read = |path: &PathBuf| Report::read(path, Depth::HostOnly).ok();
+    let has = glibc.libraries.values().filter_map(|library| read(library)?.provides.glibc).max();
+    let needs = image.tool_files().filter_map(|file| {
+        let report = read(&file.stored).filter(|report| report.cpu.as_deref() == Some(cpu))?;
+        Some((report.needs.glibc?, file))
+    });
+    match needs.max_by(|a, b| a.0.cmp(&b.0)).zip(has) {
+        Some(((needs, file), has)) if needs > has => {
+            Err(Diagnostic::new(format!("{} needs glibc {needs}, and the image would have glibc {has}", file.tool))
+                .note(format!("{} would not load", file.path))
+                .hint(format!(
+                    "choose another version of {}, or run cutool itself in an image with that glibc",
+                    file.tool
+                )))
+        }
+        _ => Ok(()),
+    }
+}
