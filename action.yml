@@ -50,7 +50,6 @@ runs:
         echo "CUTOOL_HOME=$home" >>"$GITHUB_ENV"
         echo "$RUNNER_TEMP/cutool/bin" >>"$GITHUB_PATH"
         {
-          echo "home=$home"
           echo "store-key=cutool-store-1-$RUNNER_ARCH-$CHOICE-$lock"
           echo "program-key=cutool-program-$RUNNER_ARCH-${ImageOS:-other}-$source"
         } >>"$GITHUB_OUTPUT"
@@ -84,12 +83,13 @@ runs:
         install "$root/download" "$root/bin/cutool"
 
     # Environments are links to these files, and cost less to make again than to carry.
+    # The paths are read again when the job ends. A step's outputs are gone by then, and variables are not.
     - if: inputs.cache == 'true'
       uses: actions/cache@v4
       with:
         path: |
-          ${{ steps.prepare.outputs.home }}/v1/objects
-          ${{ steps.prepare.outputs.home }}/v1/trees
+          ${{ env.CUTOOL_HOME }}/v1/objects
+          ${{ env.CUTOOL_HOME }}/v1/trees
         key: ${{ steps.prepare.outputs.store-key }}
 
     - name: Fetch the toolchain

@@ -16,7 +16,7 @@ pub struct Settings {
     pub mirror: Option<String>,
     /// The team cache: a folder, or an HTTP or S3 URL. It is asked before the mirror and upstream.
     pub cache: Option<String>,
-    /// Whose word is taken for a tree that no lock gives a hash for.
+    /// Whose signature is accepted for a tree that no lock gives a hash for.
     pub trusted_keys: Vec<PublicKey>,
     /// The file that holds the key to sign with.
     pub signing_key: Option<PathBuf>,
@@ -26,10 +26,12 @@ pub struct Settings {
     pub debian_mirror: Option<String>,
     /// The start of a vendor's URL, to what replaces it.
     pub rewrite: BTreeMap<String, String>,
-    /// Host, or host and port, to bearer token.
+    /// Bearer tokens, by `HOST`, `HOST:PORT` or `SCHEME://HOST:PORT`.
     pub tokens: BTreeMap<String, String>,
     /// Seconds of silence after which a connection counts as stalled.
     pub timeout: Option<u64>,
+    /// Seconds for the name look-up, the proxy and the TLS handshake together.
+    pub connect_timeout: Option<u64>,
     /// Folders outside a project that its `source.path` may name.
     pub source_folders: Vec<PathBuf>,
     /// Consent to source builds on a machine that cannot confine them.
@@ -52,12 +54,22 @@ impl Settings {
         Some(dirs::config_dir()?.join("cutool/config.toml"))
     }
 
+    /// Any line may hold a secret, so an error gives the line's number and quotes no value.
+    fn parse(source: &Source) -> Result<Self> {
+        toml::from_str(&source.text).map_err(|error: toml::de::Error| {
+            let before = source.text.bytes().take(error.span().map_or(0, |span| span.start));
+            let line = before.filter(|byte| *byte == b'\n').count() + 1;
+            Diagnostic::new(format!(
+                "cannot read {}, line {line}: {}",
+                source.path.display(),
+                without_values(error.message())
+            ))
+        })
+    }
+
     pub fn load() -> Result<Self> {
         let mut settings = match Self::path().filter(|path| path.exists()) {
-            // The usual report would print the faulty line, which may hold a token.
-            Some(path) => toml::from_str(&Source::read(&path)?.text).map_err(|error: toml::de::Error| {
-                Diagnostic::new(format!("cannot read {}: {}", path.display(), error.message()))
-            })?,
+            Some(path) => Self::parse(&*Source::read(&path)?)?,
             None => Self::default(),
         };
         settings.mirror = variable("CUTOOL_MIRROR").or(settings.mirror);
@@ -68,5 +80,17 @@ impl Settings {
             settings.trusted_keys.push(key);
         }
         Ok(settings)
+    }
+}
+
+/// serde's messages have the form `invalid type: string "VALUE", expected a map`.
+fn without_values(message: &str) -> String {
+    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message.to_owned() };
+    let is_plain = |name: &str| name.len() < 24 && name.chars().all(|c| c.is_ascii_lowercase() || "-_`".contains(c));
+    match found.strip_prefix("unknown field ") {
+        Some(name) if is_plain(name) => format!("unknown setting {name}, expected {expected}"),
+        Some(_) => format!("unknown setting, expected {expected}"),
+        None if found.contains(['"', '`']) => format!("expected {expected}"),
+        None => message.to_owned(),
     }
 }

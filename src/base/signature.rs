@@ -70,7 +70,13 @@ impl SecretKey {
     /// The key in `file`, or else in `CUTOOL_SIGNING_KEY`, or else in the file that the settings name.
     pub fn find(file: Option<&Path>, configured: Option<&Path>) -> Result<Option<Self>> {
         const VARIABLE: &str = "CUTOOL_SIGNING_KEY";
-        let read = |path: &Path| fs_err::read_to_string(path).map(|text| (text, path.display().to_string()));
+        let read = |path: &Path| {
+            if path.to_string_lossy().contains(SECRET) {
+                return Err(Diagnostic::new("--key and signing-key take the path of a file, and not the key itself")
+                    .hint(format!("save the key in a file, or put it in {VARIABLE}")));
+            }
+            Ok((fs_err::read_to_string(path)?, path.display().to_string()))
+        };
         let (text, place) = match (file, variable(VARIABLE), configured) {
             (Some(path), ..) => read(path)?,
             (None, Some(text), _) => (text, VARIABLE.to_owned()),

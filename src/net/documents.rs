@@ -1,15 +1,18 @@
-//! Small files that no hash pins, and that may well be absent. What they say is for the caller to check.
+//! Files that no hash pins, and that may well be absent. What they say is for the caller to check.
 
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
+use reqwest::header::{ETAG, LAST_MODIFIED};
 use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 use url::Url;
 
-use super::http::{Client, Retries};
-use super::{Failure, Place};
+use super::clients::ConfiguredBy;
+use super::http::{self, Client, Retries};
+use super::{Failure, Place, runtime};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::settings::Settings;
 
@@ -19,77 +22,101 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// For each place its file, or `None` if there is none. One of more than `limit` bytes is an error.
 pub fn read(places: &[Place], limit: usize, settings: &Settings) -> Result<Vec<Result<Option<Vec<u8>>>>> {
-    let remote = places.iter().any(|place| matches!(place, Place::Url(_))) && !settings.offline;
-    let asker = remote.then(|| Client::new(settings)).transpose()?;
-    let asker =
-        asker.map(|client| Arc::new(Asker { client, turns: Semaphore::new(CONNECTIONS), down: OnceLock::new() }));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let start = |place: &Place| {
-        let (place, asker) = (place.clone(), asker.clone());
-        runtime.spawn(async move {
-            match (place, asker) {
-                (Place::File(path), _) => read_file(&path, limit),
-                (Place::Url(url), Some(asker)) => asker.ask(&url, limit).await,
-                _ => Err(Failure::Offline),
+    let batch =
+        Arc::new(Batch { client: Client::new(settings), turns: Semaphore::new(CONNECTIONS), down: OnceLock::new() });
+    let mut tasks = Vec::new();
+    for place in places {
+        tasks.push(match (place.clone(), Arc::clone(&batch)) {
+            (Place::Url(url, by), batch) if !settings.offline => {
+                Some(runtime()?.spawn(async move { batch.get(&url, by, limit).await }))
             }
-        })
+            _ => None,
+        });
+    }
+    let finish = |(task, place): (Option<JoinHandle<_>>, &Place)| {
+        let answer = match (task, place) {
+            (Some(task), _) => runtime()?.block_on(task).map_err(io::Error::from)?,
+            (None, Place::File(path)) => read_file(path, limit),
+            (None, _) => Err(Failure::Offline),
+        };
+        match answer {
+            Ok(bytes) => Ok(Some(bytes)),
+            Err(Failure::Absent) => Ok(None),
+            Err(failure) => Err(Diagnostic::new(format!("{place}: {failure}"))),
+        }
     };
-    let tasks: Vec<_> = places.iter().map(start).collect();
-    let finish = |(task, place)| match runtime.block_on(task) {
-        Ok(Ok(bytes)) => Ok(Some(bytes)),
-        Ok(Err(Failure::Absent)) => Ok(None),
-        Ok(Err(failure)) => Err(Diagnostic::new(format!("{place}: {failure}"))),
-        Err(error) => Err(Diagnostic::caused_by(&error)),
-    };
-    let answers = tasks.into_iter().zip(places).map(finish).collect();
-    // A name look-up that hangs must not hold up the caller.
-    runtime.shutdown_background();
-    Ok(answers)
-}
-
-fn within(limit: usize, bytes: &[u8]) -> Result<(), Failure> {
-    if bytes.len() > limit { Err(Failure::Refused(format!("it is over the limit of {limit} bytes"))) } else { Ok(()) }
+    Ok(tasks.into_iter().zip(places).map(finish).collect())
 }
 
 fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     match std::fs::File::open(path).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes)) {
-        Ok(_) => within(limit, &bytes).map(|()| bytes),
+        Ok(size) if size > limit => Err(Failure::TooLarge(limit)),
+        Ok(_) => Ok(bytes),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Err(Failure::Absent),
         Err(error) => Err(Failure::Refused(error.to_string())),
     }
 }
 
-struct Asker {
+/// Requests to one server.
+struct Batch {
     client: Client,
     turns: Semaphore,
     down: OnceLock<Failure>,
 }
 
-impl Asker {
-    async fn ask(&self, url: &Url, limit: usize) -> Result<Vec<u8>, Failure> {
+impl Batch {
+    async fn get(&self, url: &Url, by: ConfiguredBy, limit: usize) -> Result<Vec<u8>, Failure> {
         let _turn = self.turns.acquire().await;
         let (started, mut retries) = (Instant::now(), Retries::new());
         loop {
             self.down.get().cloned().map_or(Ok(()), Err)?;
-            let failure = match self.get(url, limit).await {
-                Ok(bytes) => return Ok(bytes),
-                Err(Failure::Absent) => return Err(Failure::Absent),
-                Err(failure) => failure,
-            };
-            if started.elapsed() > PATIENCE {
-                return Err(self.down.get_or_init(|| failure).clone());
+            let attempt = async { http::body(&mut self.client.get(url, by, None).await?, limit).await };
+            match attempt.await {
+                answer @ (Ok(_) | Err(Failure::Absent)) => return answer,
+                Err(failure) if started.elapsed() > PATIENCE => return Err(self.down.get_or_init(|| failure).clone()),
+                Err(failure) => retries.pause(failure).await?,
             }
-            retries.pause(failure).await?;
         }
     }
+}
 
-    async fn get(&self, url: &Url, limit: usize) -> Result<Vec<u8>, Failure> {
-        let (mut response, mut bytes) = (self.client.get(url, None).await?, Vec::new());
-        while let Some(chunk) = response.chunk().await? {
-            bytes.extend_from_slice(&chunk);
-            within(limit, &bytes)?;
+/// A body, with what the server calls this version of it.
+pub struct Versioned {
+    pub version: Vec<u8>,
+    pub body: Vec<u8>,
+}
+
+/// `None` if the server still has the `known` version. `starting` is called before a body is read.
+pub fn read_if_changed(
+    place: &Place,
+    known: Option<&[u8]>,
+    limit: usize,
+    settings: &Settings,
+    starting: impl Fn(),
+) -> Result<Option<Versioned>> {
+    let (Place::Url(url, by), false) = (place, settings.offline) else {
+        return known.map(|_| None).ok_or_else(|| Diagnostic::caused_by(&Failure::Offline));
+    };
+    let client = Client::new(settings);
+    let attempt = async || {
+        let mut response = client.get(url, *by, None).await?;
+        let version = [ETAG, LAST_MODIFIED].iter().find_map(|header| response.headers().get(header));
+        let version = version.map(|version| version.as_bytes().to_vec()).unwrap_or_default();
+        if !version.is_empty() && known == Some(&version) {
+            return Ok(None);
         }
-        Ok(bytes)
-    }
+        starting();
+        Ok(Some(Versioned { version, body: http::body(&mut response, limit).await? }))
+    };
+    let with_retries = async {
+        let mut retries = Retries::new();
+        loop {
+            match attempt().await {
+                Ok(answer) => return Ok::<_, Failure>(answer),
+                Err(failure) => retries.pause(failure).await?,
+            }
+        }
+    };
+    runtime()?.block_on(with_retries).map_err(|failure| Diagnostic::caused_by(&failure))
 }

@@ -6,11 +6,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use reqwest::{Response, StatusCode, header};
 use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
 use url::Url;
 
+use super::clients::ConfiguredBy;
 use super::http::{Client, Retries};
 use super::spool::Spool;
-use super::{Failure, wheel};
+use super::{Failure, runtime, wheel};
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::Result;
 use crate::base::settings::Settings;
@@ -34,6 +36,7 @@ pub enum Address {
 struct Download {
     artifact: Artifact,
     address: Address,
+    by: ConfiguredBy,
     url: OnceLock<Url>,
     rank: usize,
     spool: Arc<Spool>,
@@ -55,43 +58,40 @@ struct Queue {
     serial: u64,
 }
 
-#[derive(Debug)]
 struct Shared {
     client: Client,
     queue: Mutex<Queue>,
     queued: Semaphore,
 }
 
-#[derive(Debug)]
 pub struct Pool {
     shared: Arc<Shared>,
-    runtime: Option<tokio::runtime::Runtime>,
+    /// Dropping them ends every transfer.
+    _connections: JoinSet<()>,
 }
 
 impl Pool {
-    pub fn new(settings: &Settings, cores: usize) -> Result<Self> {
-        let runtime =
-            tokio::runtime::Builder::new_multi_thread().worker_threads(cores.div_ceil(4)).enable_all().build()?;
+    pub fn new(settings: &Settings) -> Result<Self> {
         let shared =
-            Arc::new(Shared { client: Client::new(settings)?, queue: Mutex::default(), queued: Semaphore::new(0) });
+            Arc::new(Shared { client: Client::new(settings), queue: Mutex::default(), queued: Semaphore::new(0) });
+        let mut connections = JoinSet::new();
         for _ in 0..CONNECTIONS {
-            runtime.spawn(Arc::clone(&shared).work());
+            connections.spawn_on(Arc::clone(&shared).work(), runtime()?.handle());
         }
-        Ok(Self { shared, runtime: Some(runtime) })
+        Ok(Self { shared, _connections: connections })
     }
 
-    /// Queues a download. Lower ranks get connections first.
-    pub fn start(&self, artifact: &Artifact, address: Address, rank: usize, spool: Arc<Spool>) {
-        let end = if artifact.size.is_some_and(|size| size > PIECE + TAIL) { PIECE } else { u64::MAX };
-        let download = Arc::new(Download { artifact: artifact.clone(), address, url: OnceLock::new(), rank, spool });
-        self.shared.push(Piece { download, range: 0..end, opens: true });
-    }
-}
-
-impl Drop for Pool {
-    fn drop(&mut self) {
-        // A name look-up that hangs must not hold up the exit.
-        self.runtime.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    /// Queues what `spool` lacks. Lower ranks get connections first.
+    pub fn start(&self, artifact: &Artifact, address: Address, by: ConfiguredBy, rank: usize, spool: Arc<Spool>) {
+        let range = if spool.is_resumed {
+            let Some(gap) = spool.missing(0).into_iter().next() else { return };
+            gap.start..gap.end.min(gap.start + PIECE)
+        } else {
+            0..if artifact.size.is_some_and(|size| size > PIECE + TAIL) { PIECE } else { u64::MAX }
+        };
+        let download =
+            Arc::new(Download { artifact: artifact.clone(), address, by, url: OnceLock::new(), rank, spool });
+        self.shared.push(Piece { download, range, opens: true });
     }
 }
 
@@ -133,7 +133,7 @@ impl Shared {
         let url = match (&download.address, download.url.get()) {
             (Address::File(url), _) | (_, Some(url)) => url,
             (Address::Page(page), None) => {
-                let link = wheel::find_link(&self.client, page, &download.artifact).await?;
+                let link = wheel::find_link(&self.client, page, download.by, &download.artifact).await?;
                 download.url.get_or_init(|| link)
             }
         };
@@ -142,7 +142,7 @@ impl Shared {
             Range { start, end: u64::MAX } => Some(format!("bytes={start}-")),
             Range { start, end } => Some(format!("bytes={start}-{}", end - 1)),
         };
-        let mut response = self.client.get(url, range).await?;
+        let mut response = self.client.get(url, download.by, range.as_deref()).await?;
         let partial = response.status() == StatusCode::PARTIAL_CONTENT;
         let (mut at, length) = if partial { content_range(&response)? } else { (0, response.content_length()) };
 
@@ -160,7 +160,7 @@ impl Shared {
             return Err(Failure::Refused("it answers with another range than the one asked for".into()));
         }
         if std::mem::take(&mut piece.opens) {
-            self.divide(piece, length, partial);
+            self.divide(piece, length, partial)?;
         }
 
         while !piece.range.is_empty() {
@@ -173,9 +173,8 @@ impl Shared {
             // A server that ignores ranges sends again what is already here.
             let new = piece.range.start..at.min(piece.range.end);
             if !new.is_empty() {
-                download.spool.failure().map_or(Ok(()), Err)?;
                 let bytes = &chunk[(new.start - start) as usize..(new.end - start) as usize];
-                download.spool.write(new.start, bytes).map_err(|error| Failure::Local(Arc::new(error)))?;
+                download.spool.write(new.start, bytes)?;
                 piece.range.start = new.end;
             }
         }
@@ -183,18 +182,23 @@ impl Shared {
     }
 
     /// Queues the rest of the file as further pieces, or gives it all to `first` if ranges cannot be used.
-    fn divide(&self, first: &mut Piece, length: Option<u64>, partial: bool) {
-        let Some(length) = length else { return first.range.end = u64::MAX };
-        first.download.spool.set_length(length);
-        if !partial || length <= PIECE + TAIL {
-            return first.range.end = length;
-        }
-        let tail = length - TAIL;
-        first.range.end = PIECE;
-        let middle = (PIECE..tail).step_by(PIECE as usize).map(|start| start..tail.min(start + PIECE));
-        for range in std::iter::once(tail..length).chain(middle) {
+    fn divide(&self, first: &mut Piece, length: Option<u64>, partial: bool) -> Result<(), Failure> {
+        let spool = &first.download.spool;
+        length.map_or(Ok(()), |length| spool.set_length(length))?;
+        let Some(length) = length.filter(|length| partial && *length > PIECE + TAIL) else {
+            first.range.end = spool.known_length().unwrap_or(u64::MAX);
+            return Ok(());
+        };
+        first.range.end = first.range.end.min(first.range.start + PIECE);
+        let (gaps, tail) = (spool.missing(first.range.end), length - TAIL);
+        let ends = gaps.iter().map(|gap| gap.start.max(tail)..gap.end).filter(|range| !range.is_empty());
+        let middle = gaps.iter().map(|gap| gap.start..gap.end.min(tail));
+        let middle = middle
+            .flat_map(|gap| gap.clone().step_by(PIECE as usize).map(move |start| start..gap.end.min(start + PIECE)));
+        for range in ends.chain(middle) {
             self.push(Piece { download: Arc::clone(&first.download), range, opens: false });
         }
+        Ok(())
     }
 }
 
@@ -203,10 +207,9 @@ fn end_of_body(piece: &Piece, at: u64, partial: bool) -> Result<(), Failure> {
     // With no length in the answer, only the pin can tell a whole file from a cut one.
     let whole = piece.download.artifact.size.map_or(!partial, |size| at >= size);
     if piece.range.end == u64::MAX && whole {
-        piece.download.spool.set_length(at);
-        return Ok(());
+        return piece.download.spool.set_length(at);
     }
-    Err(Failure::Passing { why: format!("the body ends after {at} bytes; is it a login page?"), wait: None })
+    Err(Failure::Transient { why: format!("the body ends after {at} bytes; is it a login page?"), wait: None })
 }
 
 /// The first byte's offset and the file's length, from `bytes 0-99/1000`.

@@ -1,6 +1,7 @@
-//! Single HTTP requests: credentials, and which failures are worth another try.
+//! Single HTTP requests: redirects, credentials, and which failures are worth another try.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
@@ -8,70 +9,113 @@ use reqwest::{Response, StatusCode, header};
 use url::Url;
 
 use super::Failure;
-use crate::base::diagnostic::{Diagnostic, Result};
+use super::clients::{ConfiguredBy, Transport};
+use super::connect::{self, Timeouts};
+use super::credentials::{Credentials, Login};
+use crate::base::diagnostic::Diagnostic;
 use crate::base::settings::Settings;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
-const DEFAULT_STALL_SECONDS: u64 = 30;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const MAX_REDIRECTS: usize = 10;
 
-/// Must be called before any HTTP client is made.
-pub fn choose_tls() {
-    // An error only means that this was done before.
-    #[expect(deprecated, reason = "aws-lc adds post-quantum key exchange, and minutes to every install")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-}
-
-#[derive(Debug)]
 pub struct Client {
-    http: reqwest::Client,
-    tokens: BTreeMap<String, String>,
-    netrc: netrc::Netrc,
+    timeouts: Timeouts,
+    credentials: Credentials,
+    /// Origins that have not answered, so that each further archive does not wait for them again.
+    unreachable: Mutex<BTreeMap<String, Failure>>,
 }
 
 impl Client {
-    pub fn new(settings: &Settings) -> Result<Self> {
-        choose_tls();
-        let http = reqwest::Client::builder()
-            .user_agent(concat!("cutool/", env!("CARGO_PKG_VERSION")))
-            // The path of a conda channel may hold a token.
-            .referer(false)
-            .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(Duration::from_secs(settings.timeout.unwrap_or(DEFAULT_STALL_SECONDS)))
-            .build();
-        let http = http.map_err(|error| {
-            Diagnostic::caused_by(&error)
-                .hint("install the system's CA certificates, or check SSL_CERT_FILE and HTTPS_PROXY")
-        })?;
-        Ok(Self { http, tokens: settings.tokens.clone(), netrc: netrc::Netrc::new().unwrap_or_default() })
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            timeouts: Timeouts::new(settings),
+            credentials: Credentials::new(settings),
+            unreachable: Mutex::default(),
+        }
     }
 
-    /// Credentials go to the host that they are filed under. reqwest drops them on a redirect to another.
-    pub async fn get(&self, url: &Url, range: Option<String>) -> Result<Response, Failure> {
-        let host = url.host_str().unwrap_or_default();
-        let with_port = format!("{host}:{}", url.port_or_known_default().unwrap_or_default());
-        let mut request = self.http.get(url.clone());
-        if let Some(token) = self.tokens.get(&with_port).or(self.tokens.get(host)) {
-            request = request.bearer_auth(token);
-        } else if let Some(entry) = self.netrc.hosts.get(host).filter(|_| url.username().is_empty()) {
-            request = request.basic_auth(&entry.login, Some(&entry.password));
+    pub async fn get(&self, url: &Url, by: ConfiguredBy, range: Option<&str>) -> Result<Response, Failure> {
+        let transport = by.transport().map_err(|error| Failure::Refused(error.to_string()))?;
+        let mut url = url.clone();
+        for _ in 0..=MAX_REDIRECTS {
+            let response = self.send(&url, by, &transport, range).await?;
+            let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
+            let Some(location) = location else { return self.check_status(response) };
+            let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
+            url = next.map_err(|_| Failure::Refused("it redirects to something that is no address".into()))?;
         }
-        if let Some(range) = range {
-            request = request.header(header::RANGE, range);
+        Err(Failure::Refused("it redirects too many times".into()))
+    }
+
+    async fn send(
+        &self,
+        url: &Url,
+        by: ConfiguredBy,
+        transport: &Transport,
+        range: Option<&str>,
+    ) -> Result<Response, Failure> {
+        // Built once for the process, so that connections are reused.
+        static CLIENTS: [[OnceLock<Result<reqwest::Client, Failure>>; 2]; 4] =
+            [const { [const { OnceLock::new() }; 2] }; 4];
+        let certificates = transport.certificates_of(url);
+        let build = || {
+            connect::client(self.timeouts, transport, certificates).map_err(|error| Failure::Refused(error.to_string()))
+        };
+        let http = CLIENTS[by as usize][certificates as usize].get_or_init(build).clone()?;
+        let request = || {
+            let mut bare = url.clone();
+            // These fail only for an address with no host, which has no login either.
+            let _ = (bare.set_username(""), bare.set_password(None));
+            let request = range.into_iter().fold(http.get(bare), |request, range| request.header(header::RANGE, range));
+            match self.credentials.login_for(url, &transport.addresses) {
+                Some(Login::Bearer(token)) => request.bearer_auth(token),
+                Some(Login::Basic { user, password }) => request.basic_auth(user, Some(password)),
+                None => request,
+            }
+        };
+        let origin = url.origin().ascii_serialization();
+        let unreachable = || self.unreachable.lock().unwrap_or_else(PoisonError::into_inner);
+        // More tries would only delay the news that there is no network.
+        for _ in 0..2 {
+            unreachable().get(&origin).cloned().map_or(Ok(()), Err)?;
+            match request().send().await {
+                Err(error) if error.is_connect() && error.is_timeout() => {}
+                response => return Ok(response?),
+            }
         }
-        let response = request.send().await?;
+        let seconds = self.timeouts.connect.as_secs();
+        let why = format!(
+            "no connection in two tries of {seconds} s; if the network is slow, raise connect-timeout in cutool's settings"
+        );
+        Err(unreachable().entry(origin).or_insert(Failure::Refused(why)).clone())
+    }
+
+    fn check_status(&self, response: Response) -> Result<Response, Failure> {
         match response.status() {
             status if status.is_success() => Ok(response),
             StatusCode::NOT_FOUND => Err(Failure::Absent),
+            StatusCode::RANGE_NOT_SATISFIABLE => Err(Failure::OtherLength),
             status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
-                Err(Failure::Refused(format!("{status}; add a login to ~/.netrc or a token to cutool's settings")))
+                Err(Failure::Refused(format!("{status}; {}", self.credentials.advice(response.url()))))
             }
             status if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
-                Err(Failure::Passing { why: status.to_string(), wait: retry_after(&response) })
+                Err(Failure::Transient { why: status.to_string(), wait: retry_after(&response) })
             }
             status => Err(Failure::Refused(status.to_string())),
         }
     }
+}
+
+/// The whole body, which may have at most `limit` bytes.
+pub async fn body(response: &mut Response, limit: usize) -> Result<Vec<u8>, Failure> {
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > limit {
+            return Err(Failure::TooLarge(limit));
+        }
+    }
+    Ok(bytes)
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {
@@ -82,8 +126,7 @@ fn retry_after(response: &Response) -> Option<Duration> {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        // Waiting for a connection again would only delay the news that there is no network.
-        let lasting = error.is_redirect() || error.is_builder() || (error.is_connect() && error.is_timeout());
+        let lasting = error.is_builder();
         let untrusted = is_untrusted(&error);
         let why = Diagnostic::caused_by(&error.without_url()).to_string();
         if untrusted {
@@ -91,7 +134,7 @@ impl From<reqwest::Error> for Failure {
                 "{why}; if your company has its own authority, name its file in SSL_CERT_FILE"
             ));
         }
-        if lasting { Self::Refused(why) } else { Self::Passing { why, wait: None } }
+        if lasting { Self::Refused(why) } else { Self::Transient { why, wait: None } }
     }
 }
 
@@ -113,7 +156,7 @@ impl Retries {
     /// Waits if `failure` is worth another try, and gives it back if not.
     pub async fn pause(&mut self, failure: Failure) -> Result<(), Failure> {
         match (&failure, self.0.next()) {
-            (Failure::Passing { wait, .. }, Some(pause)) if wait.is_none_or(|wait| wait <= LONGEST_WAIT) => {
+            (Failure::Transient { wait, .. }, Some(pause)) if wait.is_none_or(|wait| wait <= LONGEST_WAIT) => {
                 tokio::time::sleep(pause.max(wait.unwrap_or_default())).await;
                 Ok(())
             }

@@ -1,67 +1,141 @@
 //! A download's bytes on disk, which one thread reads while connections are still filling in its pieces.
+//!
+//! The file starts with a record of what has arrived, so that a later run can resume. The record is only a claim: the
+//! archive's hash decides.
 
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use super::Failure;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Notify;
+
+use super::{Failure, runtime};
+
+/// The room for the record, which is one line of JSON.
+const HEADER: u64 = 4096;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Record {
+    length: Option<u64>,
+    /// Sorted, and with gaps between them.
+    arrived: Vec<Range<u64>>,
+}
 
 #[derive(Debug, Default)]
 struct State {
     /// Opened with the first byte, so that a long queue holds no descriptors.
-    file: Option<std::sync::Arc<File>>,
-    /// Sorted. Each piece is filled from its start; the range is what has arrived.
-    pieces: Vec<Range<u64>>,
-    length: Option<u64>,
+    file: Option<Arc<File>>,
+    record: Record,
     failure: Option<Failure>,
 }
 
 #[derive(Debug)]
 pub struct Spool {
-    folder: std::path::PathBuf,
+    scratch: PathBuf,
+    /// With none, the file has no name, and is gone with this process.
+    path: Option<PathBuf>,
+    /// Whether some bytes are from an earlier attempt.
+    pub is_resumed: bool,
     state: Mutex<State>,
-    changed: Condvar,
+    changed: Notify,
+}
+
+impl Record {
+    fn read(file: &File, pinned_size: Option<u64>) -> Option<Self> {
+        let mut header = [0; HEADER as usize];
+        file.read_exact_at(&mut header, 0).ok()?;
+        let stored: Self = serde_json::from_slice(header.split(|byte| *byte == b'\n').next()?).ok()?;
+        let length = stored.length.or(pinned_size).filter(|length| pinned_size.is_none_or(|size| size == *length))?;
+        let end = length.min(file.metadata().ok()?.len().checked_sub(HEADER)?);
+        let mut record = Self { length: Some(length), arrived: Vec::new() };
+        for range in stored.arrived.into_iter().filter(|range| !range.is_empty() && range.end <= end) {
+            record.add(range);
+        }
+        Some(record)
+    }
+
+    fn add(&mut self, new: Range<u64>) {
+        let first = self.arrived.partition_point(|old| old.end < new.start);
+        let touched = first..self.arrived.partition_point(|old| old.start <= new.end);
+        let join = |all: Range<u64>, old: &Range<u64>| all.start.min(old.start)..all.end.max(old.end);
+        let joined = self.arrived[touched.clone()].iter().fold(new, join);
+        self.arrived.splice(touched, [joined]);
+    }
 }
 
 impl Spool {
-    pub fn new(folder: &std::path::Path) -> Self {
-        Self { folder: folder.to_owned(), state: Mutex::default(), changed: Condvar::new() }
+    /// Takes up what an earlier attempt has left at `path`.
+    pub fn open(scratch: &Path, path: Option<PathBuf>, pinned_size: Option<u64>) -> Self {
+        let resume = |path: &PathBuf| {
+            let file = File::options().read(true).write(true).open(path).ok()?;
+            Some(State { record: Record::read(&file, pinned_size)?, file: Some(file.into()), failure: None })
+        };
+        let state = path.as_ref().and_then(resume);
+        let (is_resumed, state) = (state.is_some(), Mutex::new(state.unwrap_or_default()));
+        Self { scratch: scratch.to_owned(), path, is_resumed, state, changed: Notify::new() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn update(&self, change: impl FnOnce(&mut State)) {
-        change(&mut self.state());
-        self.changed.notify_all();
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.state());
+        self.changed.notify_waiters();
+        result
     }
 
-    pub fn write(&self, at: u64, bytes: &[u8]) -> io::Result<()> {
-        let file = match &mut *self.state() {
-            State { file: Some(file), .. } => file.clone(),
-            State { file, length, .. } => {
-                let new = tempfile::tempfile_in(&self.folder)?;
-                crate::base::atomic::reserve(&new, length.unwrap_or(0));
-                file.insert(new.into()).clone()
-            }
-        };
-        file.write_all_at(bytes, at)?;
-        let end = at + bytes.len() as u64;
-        self.update(|state| match state.pieces.iter_mut().find(|piece| piece.end == at) {
-            Some(piece) => piece.end = end,
-            None => state.pieces.insert(state.pieces.partition_point(|piece| piece.start < at), at..end),
+    fn create(&self, length: Option<u64>) -> io::Result<Arc<File>> {
+        let named = self.path.as_ref().and_then(|path| {
+            let _ = std::fs::remove_file(path);
+            File::create_new(path).ok()
         });
-        Ok(())
+        let file = named.map_or_else(|| tempfile::tempfile_in(&self.scratch), Ok)?;
+        crate::base::atomic::reserve(&file, HEADER + length.unwrap_or(0));
+        Ok(file.into())
     }
 
-    pub fn set_length(&self, length: u64) {
-        self.update(|state| state.length = Some(length));
+    pub fn write(&self, at: u64, bytes: &[u8]) -> Result<(), Failure> {
+        let local = |error| Failure::Local(Arc::new(error));
+        let file = match &mut *self.state() {
+            State { failure: Some(failure), .. } => return Err(failure.clone()),
+            State { file: Some(file), .. } => file.clone(),
+            State { file, record, .. } => file.insert(self.create(record.length).map_err(local)?).clone(),
+        };
+        file.write_all_at(bytes, HEADER + at).map_err(local)?;
+        let mut line = self.update(|state| {
+            state.record.add(at..at + bytes.len() as u64);
+            crate::base::digest::to_json(&state.record)
+        });
+        line.push(b'\n');
+        // If it does not fit, the last one that did is still true.
+        if line.len() as u64 <= HEADER { file.write_all_at(&line, 0).map_err(local) } else { Ok(()) }
     }
 
-    /// Ends the download and frees its space. The first failure is the one that is kept.
+    pub fn set_length(&self, length: u64) -> Result<(), Failure> {
+        let known = self.update(|state| *state.record.length.get_or_insert(length));
+        if known == length { Ok(()) } else { Err(Failure::OtherLength) }
+    }
+
+    pub fn known_length(&self) -> Option<u64> {
+        self.state().record.length
+    }
+
+    /// What has yet to arrive from `start` on, if the length is known.
+    pub fn missing(&self, mut start: u64) -> Vec<Range<u64>> {
+        let (record, mut gaps) = (&self.state().record, Vec::new());
+        for range in record.arrived.iter().cloned().chain(record.length.map(|length| length..length)) {
+            gaps.extend((start < range.start).then_some(start..range.start));
+            start = start.max(range.end);
+        }
+        gaps
+    }
+
+    /// Ends the download and closes its file. The first failure is the one that is kept.
     pub fn fail(&self, failure: Failure) {
         self.update(|state| {
             state.failure.get_or_insert(failure);
@@ -74,30 +148,33 @@ impl Spool {
     }
 
     fn wait_for<T>(&self, ready: impl Fn(&State) -> Option<T>) -> io::Result<T> {
-        let mut state = self.state();
         loop {
+            let (changed, state) = (self.changed.notified(), self.state());
             if let Some(failure) = &state.failure {
                 return Err(io::Error::other(failure.clone()));
             }
             if let Some(value) = ready(&state) {
                 return Ok(value);
             }
-            state = self.changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+            drop(state);
+            runtime()?.block_on(changed);
         }
     }
 
     pub fn length(&self) -> io::Result<u64> {
-        self.wait_for(|state| state.length)
+        self.wait_for(|state| state.record.length)
     }
 
     /// Waits until there is something to read at `at`.
     pub fn read_at(&self, buffer: &mut [u8], at: u64) -> io::Result<usize> {
-        let arrived = self.wait_for(|state| match state.pieces.iter().find(|piece| piece.contains(&at)) {
-            Some(piece) => Some(state.file.clone().map(|file| (file, piece.end - at))),
-            None => state.length.filter(|length| at >= *length).map(|_| None),
+        let arrived = self.wait_for(|State { file, record, .. }| {
+            match record.arrived.iter().find(|range| range.contains(&at)) {
+                Some(range) => Some(file.clone().map(|file| (file, range.end - at))),
+                None => record.length.filter(|length| at >= *length).map(|_| None),
+            }
         })?;
         let Some((file, available)) = arrived else { return Ok(0) };
         let count = available.min(buffer.len() as u64) as usize;
-        file.read_at(&mut buffer[..count], at)
+        file.read_at(&mut buffer[..count], HEADER + at)
     }
 }

@@ -8,25 +8,22 @@ use regex::Regex;
 use url::Url;
 
 use super::Failure;
-use super::http::Client;
+use super::clients::ConfiguredBy;
+use super::credentials::redact;
+use super::http::{self, Client};
 use crate::base::artifact::Artifact;
 
 const MAX_PAGE: usize = 32 << 20;
 
 /// The link to `wheel` on its project's page.
-pub async fn find_link(client: &Client, page: &Url, wheel: &Artifact) -> Result<Url, Failure> {
+pub async fn find_link(client: &Client, page: &Url, by: ConfiguredBy, wheel: &Artifact) -> Result<Url, Failure> {
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"href=["']([^"']+)["'][^>]*>\s*([^<\s]+)"#).expect("a valid pattern"));
-    let mut response = client.get(page, None).await?;
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await?.filter(|_| body.len() < MAX_PAGE) {
-        body.extend(chunk);
-    }
+    let mut response = client.get(page, by, None).await?;
+    let body = http::body(&mut response, MAX_PAGE).await?;
     let html = String::from_utf8_lossy(&body);
     let link = LINK.captures_iter(&html).find(|link| link[2] == *wheel.file.as_str());
-    // Unless the page has moved, a relative link inherits the login in the index's address.
-    let base = if response.url().path() == page.path() { page } else { response.url() };
-    let url = link.and_then(|link| base.join(&link[1].replace("&amp;", "&")).ok());
+    let url = link.and_then(|link| response.url().join(&link[1].replace("&amp;", "&")).ok());
     url.ok_or_else(|| Failure::Refused("the index does not list it".into()))
 }
 
@@ -45,18 +42,25 @@ pub fn pip_download(wheel: &Artifact, folder: &Path) -> Result<PathBuf, Failure>
         "pip",
         "download",
         "--quiet",
+        "--disable-pip-version-check",
         "--no-deps",
         "--only-binary=:all:",
         "--retries=1",
     ]);
     pip.args(platforms.split('.').map(|platform| format!("--platform={platform}")));
     pip.args(python.strip_prefix("cp").map(|version| format!("--python-version={version}")));
-    let status = pip.arg("--").arg(format!("{project}=={version}")).stdin(Stdio::null()).output();
+    let output = pip.arg("--").arg(format!("{project}=={version}")).stdin(Stdio::null()).output();
     let path = folder.join(&wheel.file);
-    if status.is_ok_and(|output| output.status.success()) && path.exists() {
-        return Ok(path);
-    }
-    Err(Failure::Refused(
-        "pip is absent or did not get it; set PIP_INDEX_URL, or wheel-index in cutool's settings".into(),
-    ))
+    let why = match output {
+        Ok(output) if output.status.success() && path.exists() => return Ok(path),
+        Ok(output) if output.status.success() => "pip chose another file".to_owned(),
+        Ok(output) => {
+            // Not standard output: there pip quotes the lines of a broken settings file.
+            let text = redact(&String::from_utf8_lossy(&output.stderr));
+            let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+            format!("pip failed ({})\n    {}", output.status, lines[lines.len().saturating_sub(8)..].join("\n    "))
+        }
+        Err(error) => format!("cannot start python3: {error}"),
+    };
+    Err(Failure::Refused(format!("{why}\n  to do without pip, set PIP_INDEX_URL, or wheel-index in cutool's settings")))
 }

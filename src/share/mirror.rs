@@ -15,6 +15,9 @@ use crate::base::progress::Progress;
 use crate::base::settings::Settings;
 use crate::net::{self, Input, Job, Place};
 
+/// The folder of unfinished downloads, inside the mirror.
+const DOWNLOADS: &str = ".cutool-downloads";
+
 #[derive(Debug, Clone, Copy, serde::Serialize)]
 pub struct Mirrored {
     pub added: usize,
@@ -39,9 +42,16 @@ pub fn fill<'a>(
             _ => false,
         };
         let mirror = settings.mirror.clone().filter(|mirror| !is_folder(mirror));
-        let scratch = tempfile::Builder::new().prefix(".cutool-").tempdir_in(folder)?;
-        net::run(&jobs, &Settings { mirror, ..settings.clone() }, scratch.path(), progress)
-            .map_err(net::Error::into_diagnostic)?;
+        let downloads = folder.join(DOWNLOADS);
+        fs_err::create_dir_all(&downloads)?;
+        let scratch = tempfile::tempdir_in(&downloads)?;
+        let fetched = net::run(&jobs, &Settings { mirror, ..settings.clone() }, scratch.path(), progress);
+        drop(scratch);
+        // The folder stays if it holds something to resume, or if another command is using it.
+        if downloads.read_dir().is_ok_and(|entries| entries.count() == 1) {
+            let _ = std::fs::remove_file(downloads.join(net::LOCK_FILE)).and_then(|()| std::fs::remove_dir(&downloads));
+        }
+        fetched.map_err(net::Error::into_diagnostic)?;
     }
     Ok(Mirrored { added: jobs.len(), present: archives.len() - jobs.len() })
 }
@@ -55,12 +65,6 @@ impl CopyJob<'_> {
     fn path(&self) -> std::path::PathBuf {
         self.folder.join(self.artifact.sha256.to_string())
     }
-
-    fn is_done(&self) -> bool {
-        let mut hashing = Sha256Writer::new(io::sink());
-        let read = std::fs::File::open(self.path()).and_then(|mut file| io::copy(&mut file, &mut hashing));
-        read.is_ok() && hashing.finish().1 == self.artifact.sha256
-    }
 }
 
 impl Job for CopyJob<'_> {
@@ -68,6 +72,12 @@ impl Job for CopyJob<'_> {
 
     fn artifact(&self) -> &Artifact {
         self.artifact
+    }
+
+    fn is_done(&self) -> bool {
+        let mut hashing = Sha256Writer::new(io::sink());
+        let read = std::fs::File::open(self.path()).and_then(|mut file| io::copy(&mut file, &mut hashing));
+        read.is_ok() && hashing.finish().1 == self.artifact.sha256
     }
 
     fn stage(&self, input: &mut Input<'_>) -> Result<NamedTempFile> {

@@ -96,6 +96,10 @@ impl<'a> Job for PackJob<'a> {
         true
     }
 
+    fn is_done(&self) -> bool {
+        self.objects.iter().all(|object| self.store.holds(object))
+    }
+
     fn stage(&self, input: &mut Input<'_>) -> Result<Self::Staged> {
         let mut staging = self.store.stage()?;
         match pack::read(input, &self.objects, &mut staging) {

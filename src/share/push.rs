@@ -6,8 +6,6 @@
 use std::io::Seek;
 use std::iter::Sum;
 
-use rayon::prelude::*;
-
 use super::listing::{self, Listing};
 use super::pack::{self, Pack};
 use super::shelf::Shelf;
@@ -16,6 +14,7 @@ use crate::base::diagnostic::Result;
 use crate::base::digest::Key;
 use crate::base::settings::Settings;
 use crate::base::signature::SecretKey;
+use crate::net::workers;
 use crate::store::{Area, Object, Writer};
 
 /// Each holds a compressor and a part of an upload.
@@ -56,14 +55,12 @@ impl Push<'_> {
     pub fn run(&self, trees: &[&Wanted<'_>]) -> Result<Pushed> {
         let keys: Vec<Key> = trees.iter().map(|tree| tree.key).collect();
         let listings = self.shelf.listings(&keys, self.settings)?;
-        let workers = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_WORKERS);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).build().map_err(std::io::Error::other)?;
         // A listing that cannot be read is replaced. If the shelf itself is at fault, the writing will say so.
         let push = |(tree, old): (&&Wanted<'_>, Result<Option<Listing>>)| {
             let pushed = self.tree(tree, old.ok().flatten());
             pushed.map_err(|error| error.context(format_args!("cannot pack {}", tree.name)))
         };
-        pool.install(|| trees.par_iter().zip(listings).with_max_len(1).map(push).sum())
+        Ok(workers::try_map(trees.iter().zip(listings).collect(), MAX_WORKERS, push)?.into_iter().sum())
     }
 
     fn tree(&self, wanted: &Wanted<'_>, old: Option<Listing>) -> Result<Pushed> {
@@ -75,8 +72,7 @@ impl Push<'_> {
             Some(old) if !self.force && self.has_packs(&old)? => (old, false),
             old => {
                 let objects = listing::objects(&tree);
-                let packs =
-                    pack::divide(&objects).into_par_iter().map(|part| self.pack(part)).collect::<Result<_>>()?;
+                let packs = pack::divide(&objects).into_iter().map(|part| self.pack(part)).collect::<Result<_>>()?;
                 let vouchers = old.filter(|old| old.tree == tree).map(|old| old.vouchers).unwrap_or_default();
                 (Listing { tree: tree.clone(), packs, vouchers }, true)
             }

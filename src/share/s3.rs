@@ -7,14 +7,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential};
+use object_store::client::{HttpClient, HttpConnector};
 use object_store::path::Path;
 use object_store::signer::{Method, Signer};
-use object_store::{ObjectStoreExt, RetryConfig, StaticCredentialProvider};
+use object_store::{ClientOptions, ObjectStoreExt, RetryConfig, StaticCredentialProvider};
 use tokio::runtime::Runtime;
 use url::Url;
 
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::settings::Settings;
 use crate::base::variable;
+use crate::net;
 
 /// A larger file is sent in parts of this size.
 const PART: u64 = 16 << 20;
@@ -24,12 +27,12 @@ pub struct Bucket {
     client: AmazonS3,
     prefix: Path,
     has_keys: bool,
-    runtime: Runtime,
+    runtime: &'static Runtime,
 }
 
 impl Bucket {
     /// `address` is `BUCKET` or `BUCKET/PREFIX`.
-    pub fn open(address: &str) -> Result<Self> {
+    pub fn open(address: &str, settings: &Settings) -> Result<Self> {
         let (name, prefix) = address.split_once('/').unwrap_or((address, ""));
         let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION")).unwrap_or("us-east-1".into());
         let is_word =
@@ -56,17 +59,18 @@ impl Bucket {
             .with_bucket_name(name)
             .with_region(region)
             .with_credentials(Arc::new(StaticCredentialProvider::new(credential)))
-            .with_client_options(object_store::ClientOptions::new().with_timeout(Duration::from_secs(600)))
+            .with_http_connector(Connector(settings.clone()))
             .with_retry(RetryConfig { max_retries: 5, ..RetryConfig::default() });
         if let Some(endpoint) = variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL")) {
-            let plain = |url: &Url| matches!(url.scheme(), "http" | "https") && url.password().is_none();
+            let plain = |url: &Url| {
+                matches!(url.scheme(), "http" | "https") && url.password().is_none() && url.username().is_empty()
+            };
             let url = Url::parse(&endpoint).ok().filter(plain).ok_or_else(|| {
                 Diagnostic::new("AWS_ENDPOINT_URL is not usable").hint("write https://HOST or http://HOST:PORT")
             })?;
             builder = builder.with_allow_http(url.scheme() == "http").with_endpoint(url);
         }
-        crate::net::choose_tls();
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime = net::runtime()?;
         Ok(Self { client: builder.build().map_err(failed)?, prefix: prefix.into(), has_keys, runtime })
     }
 
@@ -128,6 +132,26 @@ impl Bucket {
 const KEYS: &str = "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY; AWS_ENDPOINT_URL and AWS_REGION name the server";
 
 fn failed(error: object_store::Error) -> Diagnostic {
-    // Its text already holds its causes.
-    Diagnostic::new(error.to_string()).hint(format!("check that the bucket exists, and {KEYS}"))
+    // Its text holds its causes and the server's answer, which may repeat the request's headers.
+    let secrets = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"].into_iter().filter_map(variable);
+    let text = secrets.fold(error.to_string(), |text, secret| text.replace(&secret, "***"));
+    // What follows this tag is the request again, in hexadecimal too.
+    let text = text.split("<CanonicalRequest").next().unwrap_or_default();
+    Diagnostic::new(net::redact(text)).hint(format!("check that the bucket exists, and {KEYS}"))
+}
+
+/// Gives the library cutool's own HTTP client.
+struct Connector(Settings);
+
+impl std::fmt::Debug for Connector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Connector")
+    }
+}
+
+impl HttpConnector for Connector {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        let failed = |error: Diagnostic| object_store::Error::Generic { store: "S3", source: error.into() };
+        net::upload_client(&self.0).map(HttpClient::new).map_err(failed)
+    }
 }

@@ -21,9 +21,9 @@ pub enum Shelf {
 }
 
 impl Shelf {
-    pub fn open(address: &str) -> Result<Self> {
+    pub fn open(address: &str, settings: &Settings) -> Result<Self> {
         if let Some(rest) = address.strip_prefix("s3://") {
-            return Ok(Self::Bucket(Bucket::open(rest)?.into()));
+            return Ok(Self::Bucket(Bucket::open(rest, settings)?.into()));
         }
         Place::under(address, "").map_err(|_| {
             Diagnostic::new("the address of the cache is not usable")
@@ -40,7 +40,7 @@ impl Shelf {
     pub fn place(&self, name: &str) -> Result<Place> {
         match self {
             Self::Plain(base) => Place::under(base, &versioned(name)),
-            Self::Bucket(bucket) => bucket.link(&versioned(name)).map(Place::Url),
+            Self::Bucket(bucket) => bucket.link(&versioned(name)).map(Place::url),
         }
     }
 

@@ -53,7 +53,7 @@ fn push(context: &Context, args: &PushArgs) -> Result<()> {
     let address = address.ok_or_else(|| {
         Diagnostic::new("there is no cache to push to").hint("give a folder or an s3:// URL, or set CUTOOL_CACHE")
     })?;
-    let (shelf, key) = (&Shelf::open(address)?, args.packing.key(context)?);
+    let (shelf, key) = (&Shelf::open(address, settings)?, args.packing.key(context)?);
     shelf.check_writable(settings)?;
     let (plans, _leases) = args.scope.realise(context)?;
 

@@ -45,7 +45,7 @@ impl Realiser<'_> {
         if self.settings.offline && address.contains("://") && !address.starts_with("file:") {
             return Ok(missing);
         }
-        match Shelf::open(address).and_then(|shelf| Ok((self.offers(&shelf, &missing)?, shelf))) {
+        match Shelf::open(address, self.settings).and_then(|shelf| Ok((self.offers(&shelf, &missing)?, shelf))) {
             Ok((offers, shelf)) => {
                 let taken = pull::run(writer, &shelf, &offers, self.settings, self.progress)?;
                 let status = format!("the cache had {} of {} trees", taken.len(), missing.len());

@@ -1,3 +1,6 @@
 //! Downloads, credentials and settings.
 
-pub mod network;
+mod clients;
+mod credentials;
+mod network;
+mod once;

@@ -10,24 +10,24 @@ use crate::support::{World, sha256};
 const AT_ONCE: Duration = Duration::ZERO;
 
 /// A project whose one archive comes from `from`.
-fn fetching(archive: &Archive, from: &[&str]) -> World {
+pub fn fetching(archive: &Archive, from: &[&str]) -> World {
     let world = World::new();
     world.publish_at("hello", "1", archive, from).ask_for("hello = '1'").unset("CUTOOL_MIRROR");
     world
 }
 
-fn serve(archive: &Archive, handler: impl Fn(&Request, &[u8]) -> Reply + Send + Sync + 'static) -> (World, Server) {
+pub fn serve(archive: &Archive, handler: impl Fn(&Request, &[u8]) -> Reply + Send + Sync + 'static) -> (World, Server) {
     let bytes = archive.bytes.clone();
     let server = Server::start(move |request| handler(request, &bytes));
     (fetching(archive, &[&format!("{}/file", server.url)]), server)
 }
 
-fn large() -> Archive {
+pub fn large() -> Archive {
     hello_members().file("noise", noise(1, 20 << 20)).pack("hello-1-0.conda")
 }
 
 #[track_caller]
-fn works(world: &World) {
+pub fn works(world: &World) {
     world.ok("shell -- hello").prints("hello");
 }
 
@@ -255,4 +255,20 @@ fn registries_are_found_through_the_users_settings() {
         works(fetching(&archive, &[from]).write(file, text));
         assert_eq!(server.requests().last().unwrap().path, path);
     }
+}
+
+#[test]
+fn a_connection_that_times_out_is_tried_once_more() {
+    // It accepts connections, and never answers the TLS handshake.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let world = fetching(&hello(), &[&format!("https://{}/file", silent.local_addr().unwrap())]);
+    world.settings("connect-timeout = 1").fails("fetch").says("raise connect-timeout");
+    silent.set_nonblocking(true).unwrap();
+    assert_eq!(silent.incoming().map_while(Result::ok).count(), 2);
+}
+
+#[test]
+fn a_redirect_loop_ends() {
+    let (world, _server) = serve(&hello(), |_, _| Reply::status(302).header("Location", "/again"));
+    world.fails("fetch").says("redirects too many times");
 }

@@ -8,6 +8,7 @@ use crate::support::{Run, World};
 
 real_tests! {
     a_private_authority_is_trusted_only_when_it_is_named => private_authority();
+    condas_and_pips_certificates_apply_to_their_addresses => client_certificates();
 }
 
 pub struct Running(Child);
@@ -42,4 +43,26 @@ fn private_authority() {
     let trusted = world.set("SSL_CERT_FILE", world.path("ca.pem")).run("shell -- hello");
     untrusted.exits(1).says("certificate").says("SSL_CERT_FILE");
     trusted.exits(0).prints("hello");
+}
+
+fn client_certificates() {
+    let (world, wheel) = (World::new(), crate::support::archives::hello_members().pack("hello-1-py3-none-any.whl"));
+    let (_server, url) = serve(&world);
+    world.write(&format!("../mirror/chan/noarch/{}", wheel.name), &wheel.bytes).unset("CUTOOL_MIRROR");
+    world.publish_at("hello", "1", &wheel, &["conda:chan/noarch"]).ask_for("hello = '1'");
+    let authority = world.path("ca.pem").display().to_string();
+    for (index, (verify, code)) in
+        [("true", 1), (&authority, 0), ("false", 0), ("/absent.pem", 1)].into_iter().enumerate()
+    {
+        crate::share::new_store(&world, &format!("store-{index}"));
+        world.write("../home/.condarc", format!("channel_alias: {url}\nssl_verify: {verify}")).run("fetch").exits(code);
+    }
+    // conda's choice says nothing about other addresses.
+    world.write("../home/.condarc", "ssl_verify: false").set("CUTOOL_MIRROR", &url).fails("fetch").says("certificate");
+
+    // This server shows no folders, so reaching the index is as far as it goes.
+    world.unset("CUTOOL_MIRROR").publish_at("hello", "1", &wheel, &["wheel:hello"]).set("PIP_INDEX_URL", &url);
+    world.fails("fetch").says("certificate");
+    world.set("PIP_CERT", authority).fails("fetch").says("does not list it");
+    world.unset("PIP_CERT").set("PIP_TRUSTED_HOST", "127.0.0.1").fails("fetch").says("does not list it");
 }
