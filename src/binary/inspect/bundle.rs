@@ -5,9 +5,9 @@
 
 use std::io::Read;
 
-use super::bytes::{records, size32_at, size64_at, u16_at};
 use super::{Error, Images};
 use crate::base::gpu::{Arch, Vendor};
+use crate::binary::bytes::{records, size32_at, size64_at, u16_at};
 
 /// Also starts the name of each section that holds one entry of a `-fgpu-rdc` object.
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
@@ -63,9 +63,13 @@ pub fn add_entry(images: &mut Images, name: &[u8]) {
     let name = String::from_utf8_lossy(&name[..name.len().min(NAME_LIMIT)]);
     let Some((_, target)) = name.split_once("-amd-amdhsa-") else { return };
     let target = target.trim_start_matches("unknown").trim_start_matches('-');
-    let processor = target.split_once(':').map_or(target, |(processor, _features)| processor);
+    let (processor, settings) = target.split_once(':').unwrap_or((target, ""));
     match processor.parse::<Arch>() {
-        Ok(arch) if arch.vendor() == Vendor::Amd => images.machine_code.insert(arch),
+        Ok(arch) if arch.vendor() == Vendor::Amd => {
+            let known = settings.split(':').filter(|it| ["xnack+", "xnack-", "sramecc+", "sramecc-"].contains(it));
+            images.settings.extend(known.map(|setting| (arch, setting.to_owned())));
+            images.machine_code.insert(arch)
+        }
         _ => images.generic.insert(processor.to_owned()),
     };
 }

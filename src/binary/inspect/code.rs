@@ -15,6 +15,9 @@ pub struct Code {
     pub all: Images,
     /// The CUDA major version whose driver the code needs, where that can be told.
     pub cuda_major: Option<u64>,
+    /// The CUDA release that made the machine code.
+    #[serde(skip)]
+    pub release: Option<Version>,
     /// Whether any NVIDIA image is compressed with zstd, which older drivers cannot read.
     pub zstd: bool,
     pub modules: Vec<Module>,
@@ -52,6 +55,8 @@ pub struct Images {
     pub lto: BTreeSet<Arch>,
     /// AMD targets that stand for several GPUs, such as `gfx11-generic`.
     pub generic: BTreeSet<String>,
+    /// The settings that AMD machine code was built for, such as `xnack+`. Code with none runs with any.
+    pub settings: BTreeSet<(Arch, String)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -75,10 +80,18 @@ impl Images {
         archs.any(|arch| arch.vendor() == vendor) || (vendor == Vendor::Amd && !self.generic.is_empty())
     }
 
+    /// A setting that the GPU must have for any of these images to load on it.
+    pub(super) fn required_setting(&self, gpu: Arch) -> Option<&str> {
+        let settings = self.settings.iter().filter(|(arch, _)| *arch == gpu).map(|(_, setting)| setting.as_str());
+        let name = |setting: &str| setting.trim_end_matches(['+', '-']).to_owned();
+        settings.clone().find(|one| settings.clone().filter(|other| name(other) == name(one)).count() == 1)
+    }
+
     fn add(&mut self, other: &Self) {
         self.machine_code.extend(&other.machine_code);
         self.ptx.extend(other.ptx.iter().cloned());
         self.lto.extend(&other.lto);
+        self.settings.extend(other.settings.iter().cloned());
         self.generic.extend(other.generic.iter().cloned());
     }
 }
@@ -89,7 +102,7 @@ impl Code {
         let release = cuda.and_then(drivers::release);
         let ptx = ptx.iter().filter_map(|arch| Some(Ptx::new(*arch, release?.ptx.clone()))).collect();
         let images = Images { machine_code: machine_code.iter().copied().collect(), ptx, ..Images::default() };
-        Self::new([(Role::Kernels, images)], cuda.map(drivers::major))
+        Self { release: cuda.cloned(), ..Self::new([(Role::Kernels, images)], cuda.map(drivers::major)) }
     }
 
     /// Groups like modules. PTX raises `cuda_major` to that of the release that it came from.

@@ -1,9 +1,24 @@
 //! Which image of a module a GPU would load.
 
-use serde::Serialize;
+use std::sync::LazyLock;
+
+use crate::base::version::Version;
+use serde::{Deserialize, Serialize};
 
 use super::{Images, Ptx, drivers};
 use crate::base::gpu::{Arch, Vendor};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Boards {
+    archs: Vec<Arch>,
+    unified_from: Version,
+    unified: Vec<Arch>,
+}
+
+static BOARDS: LazyLock<Boards> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../toolchains/shipping/boards.toml")).expect("the embedded board table is valid")
+});
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Device {
@@ -16,6 +31,8 @@ pub struct Device {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Compatibility<'a> {
     MachineCode,
+    /// AMD machine code that loads only if the GPU has this setting.
+    NeedsSetting(&'a str),
     Ptx,
     Lto,
     /// Only a generic AMD target is left, and it may or may not cover the GPU.
@@ -29,11 +46,17 @@ impl Device {
         self.archs.iter().map(|arch| arch.plain()).max()
     }
 
-    /// `driver` is the branch; an unknown driver is taken to be new enough.
-    pub(super) fn compatibility<'a>(&self, images: &'a Images, driver: Option<u64>) -> Compatibility<'a> {
+    /// `driver` is the branch; an unknown driver is taken to be new enough. `release` made the machine code.
+    pub(super) fn compatibility<'a>(
+        &self,
+        images: &'a Images,
+        release: Option<&Version>,
+        driver: Option<u64>,
+    ) -> Compatibility<'a> {
         let ptx = images.ptx.iter().filter(|ptx| self.accepts(ptx.arch, Arch::ptx_runs_on)).min_by_key(|ptx| &ptx.isa);
-        if images.machine_code.iter().any(|arch| self.accepts(*arch, Arch::code_runs_on)) {
-            Compatibility::MachineCode
+        if images.machine_code.iter().any(|arch| self.accepts(*arch, |code, gpu| loads(code, release, gpu))) {
+            let setting = self.arch().and_then(|arch| images.required_setting(arch));
+            setting.map_or(Compatibility::MachineCode, Compatibility::NeedsSetting)
         } else if ptx.is_some_and(|ptx| driver.is_none_or(|driver| driver >= drivers::ptx_floor(&ptx.isa))) {
             Compatibility::Ptx
         } else if images.lto.iter().any(|arch| self.accepts(*arch, Arch::ptx_runs_on)) {
@@ -45,8 +68,15 @@ impl Device {
         }
     }
 
-    /// A former number takes only its own code: Thor's sm_101 never made it a relative of sm_100.
-    fn accepts(&self, code: Arch, runs_on: fn(Arch, Arch) -> bool) -> bool {
+    /// Under a former number, a GPU accepts only code for exactly that number: Thor was sm_101, but loads no sm_100.
+    fn accepts(&self, code: Arch, runs_on: impl Fn(Arch, Arch) -> bool) -> bool {
         self.arch().is_some_and(|arch| runs_on(code, arch)) || self.archs.iter().any(|own| own.plain() == code.plain())
     }
+}
+
+/// Whether `gpu` loads machine code for `code` that CUDA `release` made.
+fn loads(code: Arch, release: Option<&Version>, gpu: Arch) -> bool {
+    let is_board = |arch: Arch| BOARDS.archs.contains(&arch.plain());
+    let is_unified = BOARDS.unified.contains(&gpu) && release.is_some_and(|release| *release >= BOARDS.unified_from);
+    code.plain() == gpu || code.code_runs_on(gpu) && !is_board(code) && (!is_board(gpu) || is_unified)
 }

@@ -6,8 +6,9 @@ use object::LittleEndian;
 use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 
-use super::bytes::u32_at;
 use super::fatbin::{Fatbin, FatbinEntry};
+use crate::base::version::Version;
+use crate::binary::bytes::u32_at;
 
 /// A cubin with no kernel takes under 2 KiB, plus the command line that it records.
 const EMPTY_LIMIT: usize = 4 << 10;
@@ -28,8 +29,8 @@ fn has_contents(cubin: &[u8]) -> Option<bool> {
     Some(names.any(|name| [&b".text"[..], b".nv.global", b".nv.constant"].iter().any(|used| name.starts_with(used))))
 }
 
-/// The CUDA major version that built these cubins, going by the smallest one in the newest format.
-pub fn cuda_major<'a>(cubins: impl Iterator<Item = FatbinEntry<'a>>) -> Option<u64> {
+/// The CUDA release that built these cubins, going by the smallest one in the newest format.
+pub fn cuda_release<'a>(cubins: impl Iterator<Item = FatbinEntry<'a>>) -> Option<Version> {
     const ABI_VERSION: usize = 8;
     const E_VERSION: usize = 20;
     const BANNER: &[u8] = b"Cuda compilation tools, release ";
@@ -37,8 +38,9 @@ pub fn cuda_major<'a>(cubins: impl Iterator<Item = FatbinEntry<'a>>) -> Option<u
     let cubin = cubins.max_by_key(|entry| (entry.version, Reverse(entry.size)))?.contents(SAMPLE_LIMIT)?;
     // Up to ABI 7 the ELF header holds the release: 128 for 12.8. Later ABIs have a note instead.
     if *cubin.get(ABI_VERSION)? <= 7 {
-        return u32_at(&cubin, E_VERSION).map(|release| u64::from(release / 10)).filter(|major| *major > 0);
+        let release = u32_at(&cubin, E_VERSION).filter(|release| *release >= 10)?;
+        return format!("{}.{}", release / 10, release % 10).parse().ok();
     }
     let release = &cubin[memchr::memmem::find(&cubin, BANNER)? + BANNER.len()..];
-    str::from_utf8(release.split(|byte| *byte == b'.').next()?).ok()?.parse().ok()
+    str::from_utf8(release.split(|byte| *byte == b',').next()?).ok()?.parse().ok()
 }

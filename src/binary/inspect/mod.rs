@@ -2,26 +2,33 @@
 //!
 //! [`Report::read`] maps a file and walks its headers: `elf` finds the sections, `fatbin` and `cubin` read
 //! NVIDIA's containers, and `bundle` reads clang's. [`Report::verdict`] then holds the report against a
-//! [`Destination`]. [`Code::verdict`] does the same for code that is only planned.
+//! [`Destination`]. [`Code::verdict`] does the same for code that is only planned. [`Search`] finds the libraries that a
+//! file loads, and [`Report::full_verdict`] takes them into account.
 
 mod bundle;
-mod bytes;
 mod code;
 mod compatibility;
 mod cubin;
 mod drivers;
 mod elf;
 mod fatbin;
+mod files;
 #[cfg(test)]
 mod fixtures;
+mod known;
+mod loading;
 mod render;
 mod report;
+mod search;
 mod verdict;
 
 pub use code::{Code, Images, Module, Ptx, Role};
 pub use compatibility::Device;
 pub use drivers::driver_for;
+pub use files::{file_name, files_in, map_file};
+pub use known::KNOWN;
 pub use report::{BinaryKind, Depth, Report, RunPath, SymbolVersions};
+pub use search::{Dependency, FoundLibrary, Search};
 pub use verdict::{Cause, Destination, Diagnosis, RunStatus, Target, Verdict};
 
 /// Why some bytes gave no report.
@@ -46,7 +53,7 @@ pub enum Error {
 impl Error {
     fn hint(&self) -> &'static str {
         match self {
-            Self::Format => "name a Linux executable, shared library, object file or static library",
+            Self::Format => "name a Linux executable, library or object file, or a wheel or folder of them",
             Self::BareImage => "inspect the program or library that embeds it",
             Self::ThinArchive => "inspect the object files that `ar t` lists",
             Self::NoSections => "inspect the file as it was before it was packed or its section table was stripped",

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use crate::binary::bytes::u16_at;
+use object::elf;
 use object::read::archive::ArchiveFile;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::elf::Contents;
-use super::{Code, Error, cubin, drivers};
+use super::{Code, Error, cubin, drivers, map_file};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::version::Version;
 
@@ -49,11 +51,14 @@ pub enum BinaryKind {
 }
 
 /// The newest symbol versions that a file needs or provides. Linking sets them, so objects have none.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct SymbolVersions {
     pub glibc: Option<Version>,
     pub glibcxx: Option<Version>,
     pub cxxabi: Option<Version>,
+    /// Of `libgcc_s`.
+    pub gcc: Option<Version>,
 }
 
 /// One folder of `RPATH` or `RUNPATH`.
@@ -72,12 +77,20 @@ impl Report {
         if !fs_err::metadata(path)?.is_file() {
             return Err(refuse(Error::Format));
         }
-        let file = fs_err::File::open(path)?;
-        // SAFETY: the map is read-only and nothing borrowed from it outlives this call. As with any tool that
-        // maps its input, another process must not rewrite the file meanwhile.
-        let map = unsafe { memmap2::Mmap::map(file.file()) };
-        let map = map.map_err(|error| Diagnostic::from(error).context(format!("cannot map {}", path.display())))?;
+        let map = map_file(path)?;
         Self::parse_to(&map, depth).map_err(refuse)
+    }
+
+    /// As [`Self::read`], but gives `None` for anything but a program or shared library for a CPU.
+    pub fn read_if_linked(path: &Path, depth: Depth) -> Result<Option<Self>> {
+        if !fs_err::metadata(path)?.is_file() {
+            return Ok(None);
+        }
+        let map = map_file(path)?;
+        let is_linked = map.starts_with(&elf::ELFMAG)
+            && u16_at(&map, 16).is_some_and(|kind| [elf::ET_EXEC.0, elf::ET_DYN.0].contains(&kind))
+            && u16_at(&map, 18).is_some_and(|machine| ![elf::EM_CUDA.0, elf::EM_AMDGPU.0].contains(&machine));
+        is_linked.then(|| Self::read(path, depth)).transpose()
     }
 
     pub fn parse(data: &[u8]) -> Result<Self, Error> {
@@ -97,8 +110,9 @@ impl Report {
         let Contents { cpu, libraries, run_paths, needs, modules, cubins, zstd, unread, .. } = contents;
         let Contents { shares_run_paths, soname, provides, .. } = contents;
         let runtime = libraries.iter().find_map(|name| name.strip_prefix("libcudart.so.")?.parse().ok());
-        let cuda_major = runtime.as_ref().map(drivers::major).max(cubin::cuda_major(cubins.into_iter()));
-        let code = Code { zstd, unread, ..Code::new(modules, cuda_major) };
+        let release = cubin::cuda_release(cubins.into_iter());
+        let cuda_major = runtime.iter().chain(&release).map(drivers::major).max();
+        let code = Code { zstd, unread, release, ..Code::new(modules, cuda_major) };
         Ok(Self { kind, cpu, code, needs, libraries, run_paths, shares_run_paths, soname, provides })
     }
 }
@@ -124,17 +138,42 @@ impl SymbolVersions {
             Some(("GLIBC", version)) => (&mut self.glibc, version),
             Some(("GLIBCXX", version)) => (&mut self.glibcxx, version),
             Some(("CXXABI", version)) => (&mut self.cxxabi, version),
+            Some(("GCC", version)) => (&mut self.gcc, version),
             _ => return,
         };
         *floor = floor.take().max(version.parse().ok());
     }
 
-    pub(super) fn named(&self) -> [(&'static str, Option<&Version>); 3] {
-        [("glibc", self.glibc.as_ref()), ("GLIBCXX", self.glibcxx.as_ref()), ("CXXABI", self.cxxabi.as_ref())]
+    pub(super) fn named(&self) -> [(&'static str, Option<&Version>); 4] {
+        let Self { glibc, glibcxx, cxxabi, gcc } = self;
+        [("glibc", glibc), ("GLIBCXX", glibcxx), ("CXXABI", cxxabi), ("GCC", gcc)].map(|(name, it)| (name, it.as_ref()))
+    }
+
+    /// The families in which `self` is ahead of `other`: the name, and both versions.
+    pub fn newer_than<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'static str, &'a Version, &'a Version)> {
+        let pairs = self.named().into_iter().zip(other.named());
+        pairs.filter_map(|((name, own), (_, other))| Some((name, own?, other?))).filter(|(_, own, other)| own > other)
+    }
+
+    /// The same families, with the versions of `other` where it has any.
+    pub(super) fn updated_by(&self, other: &Self) -> Self {
+        let pick = |own: &Option<Version>, other: &Option<Version>| own.clone().map(|own| other.clone().unwrap_or(own));
+        Self {
+            glibc: pick(&self.glibc, &other.glibc),
+            glibcxx: pick(&self.glibcxx, &other.glibcxx),
+            cxxabi: pick(&self.cxxabi, &other.cxxabi),
+            gcc: pick(&self.gcc, &other.gcc),
+        }
     }
 }
 
 impl RunPath {
+    /// The path from the file's own folder, if it starts there.
+    pub fn after_origin(&self) -> Option<&str> {
+        let rest = self.path.strip_prefix("$ORIGIN").or_else(|| self.path.strip_prefix("${ORIGIN}"))?;
+        (rest.is_empty() || rest.starts_with('/')).then(|| rest.trim_start_matches('/'))
+    }
+
     pub(super) fn new(path: &str) -> Self {
         Self { path: path.to_owned(), stubs: path.split('/').any(|folder| folder == "stubs") }
     }

@@ -18,6 +18,8 @@ pub struct Destination {
     /// NVIDIA's driver. Only its branch counts: 570 for 570.124.06.
     pub driver: Option<Version>,
     pub target: Option<Target>,
+    /// What the project here builds, to tell a GPU that `gpus` lacks from one that the build ignored.
+    pub configured: Option<Code>,
 }
 
 #[derive(Debug, Clone)]
@@ -65,6 +67,8 @@ pub enum Cause {
     UnknownCode,
     WrongCpu,
     LibraryTooOld,
+    MissingLibrary,
+    GpuSetting,
     StubsOnRunPath,
 }
 
@@ -78,6 +82,7 @@ impl FromIterator<Diagnosis> for Verdict {
 }
 
 impl Report {
+    /// Judges this file alone, without the libraries that it loads.
     pub fn verdict(&self, destination: &Destination) -> Verdict {
         let target = destination.target.iter().flat_map(|target| self.check_target(target));
         let stubs = self.run_paths.iter().filter(|folder| folder.stubs).map(|folder| Diagnosis {
@@ -96,12 +101,9 @@ impl Report {
         if let Some(cpu) = self.cpu.as_ref().filter(|cpu| **cpu != target.cpu) {
             return vec![fails(Cause::WrongCpu, format!("it is built for {cpu}, and {name} is {}", target.cpu))];
         }
-        let needs = self.needs.named().into_iter().zip(target.provides.named());
-        let too_old = needs.filter_map(|((library, needs), (_, has))| {
-            let (needs, has) = needs.zip(has).filter(|(needs, has)| needs > has)?;
-            Some(fails(Cause::LibraryTooOld, format!("it needs {library} {needs}, and {name} has {has}")))
-        });
-        too_old.collect()
+        let too_old = self.needs.glibc.iter().zip(&target.provides.glibc).filter(|(needs, has)| needs > has);
+        let message = |(needs, has)| format!("it needs glibc {needs}, and {name} has {has}");
+        too_old.map(|versions| fails(Cause::LibraryTooOld, message(versions))).collect()
     }
 }
 
@@ -117,7 +119,9 @@ impl Code {
         if devices.is_empty() {
             findings.extend(driver.and_then(|driver| self.check_ptx(driver)));
         } else {
-            findings.extend(devices.iter().flat_map(|device| self.check_device(device, driver)));
+            findings.extend(
+                devices.iter().flat_map(|device| self.check_device(device, driver, destination.configured.as_ref())),
+            );
             findings.extend((self.unread > 0).then(|| Diagnosis {
                 outcome: RunStatus::MayFail,
                 cause: Cause::UnknownCode,
@@ -167,25 +171,45 @@ impl Code {
 
     /// A module that does not fit fails only once it is used, and libraries such as cuBLAS keep modules for other
     /// GPUs on purpose. So failure is certain only when no module fits.
-    fn check_device(&self, device: &Device, driver: Option<u64>) -> Vec<Diagnosis> {
+    fn check_device(&self, device: &Device, driver: Option<u64>, configured: Option<&Self>) -> Vec<Diagnosis> {
         let Some(arch) = device.arch() else { return Vec::new() };
         let has_vendor = self.kernels().any(|module| module.images.is_for(arch.vendor()));
         let mut fits = BTreeMap::<Compatibility, usize>::new();
         for module in self.kernels().filter(|module| !has_vendor || module.images.is_for(arch.vendor())) {
-            *fits.entry(device.compatibility(&module.images, driver)).or_default() += module.count;
+            *fits.entry(device.compatibility(&module.images, self.release.as_ref(), driver)).or_default() +=
+                module.count;
         }
         let total: usize = fits.values().sum();
         let misfit =
             if fits.keys().any(|fit| *fit <= Compatibility::Generic) { RunStatus::MayFail } else { RunStatus::Fails };
         let gpu =
             if device.name == arch.to_string() { device.name.clone() } else { format!("{} ({arch})", device.name) };
-        let add_gpu = format!("add \"{arch}\" to `gpus` in cutool.toml and build again");
+        let covers =
+            |code: &Self| device.compatibility(&code.all, code.release.as_ref(), None) == Compatibility::MachineCode;
+        let add_gpu = if configured.is_some_and(covers) {
+            format!(
+                "`gpus` in cutool.toml covers {arch}, so the build ignored it or is out of date: build again without \
+                 architecture flags of your own, such as CMAKE_CUDA_ARCHITECTURES or -arch"
+            )
+        } else {
+            format!("add \"{arch}\" to `gpus` in cutool.toml and build again")
+        };
 
         let findings = fits.into_iter().filter_map(|(fit, count)| {
             let share = if count == total { String::new() } else { format!(" in {count} of {total} modules") };
             let lead = format!("there is no machine code for {gpu}{share}");
             let (outcome, cause, rest) = match fit {
                 Compatibility::MachineCode => return None,
+                Compatibility::NeedsSetting(setting) => {
+                    return Some(Diagnosis {
+                        outcome: RunStatus::MayFail,
+                        cause: Cause::GpuSetting,
+                        message: format!(
+                            "the machine code for {gpu}{share} loads only on a GPU that is set to {setting}"
+                        ),
+                        fix: format!("build for plain {arch}, which runs with any setting"),
+                    });
+                }
                 Compatibility::PtxTooNew(ptx) => return Some(ptx_too_new(misfit, &lead, ptx, driver?, &add_gpu)),
                 Compatibility::Ptx => {
                     (RunStatus::Runs, Cause::CompiledAtStart, "so the driver compiles PTX at first use".into())

@@ -3,6 +3,7 @@
 mod doctor;
 mod export;
 mod inspect;
+mod pack;
 mod repro;
 
 use super::Outcome;
@@ -15,6 +16,8 @@ pub enum Command {
     Doctor(doctor::Args),
     /// Show what a binary holds, and whether it will run on a GPU, driver or target
     Inspect(inspect::Args),
+    /// Copy programs with the libraries that they need, to run on other machines
+    Pack(pack::Args),
     /// Build twice, and name the files that differ
     Repro(repro::Args),
     /// Write the environment in another format
@@ -26,6 +29,7 @@ pub fn run(context: &Context, command: Command) -> Outcome {
     match command {
         Command::Doctor(args) => doctor::run(context, args),
         Command::Inspect(args) => inspect::run(context, args),
+        Command::Pack(args) => pack::run(context, args),
         Command::Repro(args) => repro::run(context, args),
         Command::Export(command) => export::run(context, command),
     }

@@ -39,10 +39,15 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
 }
 
 fn judge(catalog: &Catalog, environment: &Environment, machine: &Detected) -> Verdict {
-    let toolkit = toolkit_version(catalog, environment);
-    let code = Code::planned(&environment.gpus.archs, environment.gpus.ptx_arch().as_slice(), toolkit.as_ref());
+    let code = planned_code(catalog, environment);
     let devices = machine.gpus.iter().map(|gpu| Device { name: gpu.name.clone(), archs: vec![gpu.arch] }).collect();
     code.verdict(&Destination { devices, driver: machine.driver.clone(), ..Destination::default() })
+}
+
+/// The GPU code that a build in `environment` makes.
+pub(super) fn planned_code(catalog: &Catalog, environment: &Environment) -> Code {
+    let toolkit = toolkit_version(catalog, environment);
+    Code::planned(&environment.gpus.archs, environment.gpus.ptx_arch().as_slice(), toolkit.as_ref())
 }
 
 /// The release of the tool that compiles for NVIDIA's GPUs.

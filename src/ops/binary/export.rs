@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::version::Version;
 use crate::binary::inspect::{Depth, Report};
 use crate::net;
 use crate::ops::{Context, Selection};
@@ -52,11 +53,11 @@ fn assembly(context: &Context, name: &str) -> Result<Assembly> {
 
 /// Refuses tools that could not start on the image's glibc.
 fn check_glibc(image: &Image<'_>, glibc: &Glibc, cpu: &str) -> Result<()> {
-    // Scripts, which cannot be read as binaries, need no glibc of their own.
-    let read = |path: &PathBuf| Report::read(path, Depth::HostOnly).ok();
-    let has = glibc.libraries.values().filter_map(|library| read(library)?.provides.glibc).max();
+    let has = glibc_version(glibc);
     let needs = image.tool_files().filter_map(|file| {
-        let report = read(&file.stored).filter(|report| report.cpu.as_deref() == Some(cpu))?;
+        // Scripts cannot be read as binaries, and need no glibc of their own.
+        let report =
+            Report::read(&file.stored, Depth::HostOnly).ok().filter(|report| report.cpu.as_deref() == Some(cpu))?;
         Some((report.needs.glibc?, file))
     });
     match needs.max_by(|a, b| a.0.cmp(&b.0)).zip(has) {
@@ -70,4 +71,8 @@ fn check_glibc(image: &Image<'_>, glibc: &Glibc, cpu: &str) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+pub(super) fn glibc_version(glibc: &Glibc) -> Option<Version> {
+    glibc.libraries.values().filter_map(|library| Report::read(library, Depth::HostOnly).ok()?.provides.glibc).max()
 }

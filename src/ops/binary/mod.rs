@@ -3,4 +3,5 @@
 pub mod doctor;
 pub mod export;
 pub mod inspect;
+pub mod pack;
 pub mod repro;

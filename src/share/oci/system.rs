@@ -20,7 +20,7 @@ pub struct BaseImage {
     loader: String,
     library_folder: String,
     links: BTreeMap<String, String>,
-    pub name_services: Vec<String>,
+    pub loaded_by_name: Vec<String>,
     pub work_folder: String,
     writable_folders: Vec<String>,
     pub env: BTreeMap<String, String>,

@@ -18,7 +18,7 @@ fn ptx(arch: u64, flags: u32) -> Vec<u8> {
 
 fn on(gpu: &str) -> Destination {
     let devices = vec![Device { name: gpu.into(), archs: vec![parse(gpu)] }];
-    Destination { devices, driver: Some(parse("570")), target: None }
+    Destination { devices, driver: Some(parse("570")), ..Destination::default() }
 }
 
 fn outcome(file: &[u8], gpu: &str) -> RunStatus {
@@ -83,6 +83,14 @@ fn reads_every_kind_of_offload_bundle() {
     let code = Report::parse(&hip_object()).unwrap().code;
     assert_eq!(list(&code.all.machine_code), "gfx900, gfx906, gfx908, gfx90a, gfx942, gfx1030");
     assert_eq!(list(&code.all.generic), "gfx11-generic");
+}
+
+#[test]
+fn amd_code_for_one_setting_may_not_load() {
+    let on_mi200 = |targets| outcome(&object(&[(".hip_fatbin", offload_bundle(targets))]), "gfx90a");
+    assert_eq!(on_mi200(&["gfx90a:xnack+"]), RunStatus::MayFail);
+    assert_eq!(on_mi200(&["gfx90a:xnack+", "gfx90a:xnack-"]), RunStatus::Runs);
+    assert_eq!(on_mi200(&["gfx90a", "gfx942:xnack+"]), RunStatus::Runs);
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn built(machine_code: &str, ptx: &str, cuda: &str) -> Code {
 /// An empty `gpu` or `driver` is left out.
 fn verdict(code: &Code, gpu: &str, driver: &str) -> Verdict {
     let devices = Vec::from_iter((!gpu.is_empty()).then(|| Device { name: "gpu".into(), archs: archs(gpu) }));
-    code.verdict(&Destination { devices, driver: driver.parse().ok(), target: None })
+    code.verdict(&Destination { devices, driver: driver.parse().ok(), ..Destination::default() })
 }
 
 fn summary(verdict: &Verdict) -> (RunStatus, Vec<Cause>) {
@@ -39,6 +39,12 @@ fn judges_code_against_a_gpu_and_a_driver() {
         (("101", "", "12.8"), ("110 101", ""), Runs, &[]),
         (("110", "", "13.0"), ("110 101", ""), Runs, &[]),
         (("100f", "", "13.0"), ("110 101", ""), Fails, &[NoCode]),
+        (("80", "", "12.8"), ("87", ""), Fails, &[NoCode]),
+        (("80", "80", "12.8"), ("87", ""), Runs, &[CompiledAtStart]),
+        (("80", "", "13.2"), ("87", ""), Runs, &[]),
+        (("70", "", "12.8"), ("72", ""), Fails, &[NoCode]),
+        (("87", "", "13.2"), ("89", ""), Fails, &[NoCode]),
+        (("87", "", "12.8"), ("87", ""), Runs, &[]),
         (("gfx942", "", ""), ("gfx942", ""), Runs, &[]),
         (("gfx942", "", ""), ("gfx90a", ""), Fails, &[NoCode]),
         (("90", "90", "13.0"), ("gfx942", "535"), Fails, &[NoCode]),
@@ -71,6 +77,18 @@ fn failure_is_certain_only_when_no_module_fits() {
     assert!(partly.findings[0].message.contains("in 2 of 3 modules"), "{partly}");
     assert_eq!(verdict(&code, "100", "").outcome, Fails);
     assert_eq!(verdict(&code, "gfx942", "").outcome, Runs);
+}
+
+#[test]
+fn a_gpu_that_the_manifest_lists_is_not_asked_for_again() {
+    let fix = |configured| {
+        let devices = vec![Device { name: "h100".into(), archs: archs("90") }];
+        let destination =
+            Destination { devices, configured: Some(built(configured, "", "")), ..Destination::default() };
+        built("52", "", "12.8").verdict(&destination).findings.remove(0).fix
+    };
+    assert!(fix("80 90a").contains("the build ignored it") && !fix("80 90a").contains("add "));
+    assert!(fix("80").starts_with("add \"sm_90\""));
 }
 
 #[test]
