@@ -11,8 +11,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(error.render().contains("error"));
     }
     match Lock::parse(&source) {
-        Ok(mut lock) => {
-            lock.environments.sort_by(|a, b| a.slot.cmp(&b.slot));
+        // Version 1 is only read.
+        Ok(lock) if lock.environments.iter().any(|environment| environment.inputs.is_none()) => {}
+        Ok(lock) => {
             assert_eq!(Lock::parse(&Source::new("file", lock.to_text().unwrap())).unwrap(), lock);
         }
         Err(error) => assert!(error.render().contains("error")),

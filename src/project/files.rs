@@ -11,7 +11,7 @@ use crate::project::conda::Index;
 use crate::project::lock::{self, Environment, Lock};
 use crate::project::manifest::{self, Manifest};
 use crate::project::ownership;
-use crate::project::resolve::{self, Request, Unlock};
+use crate::project::resolve::{self, Checked, Request, Unlock};
 
 /// The files' texts. Nothing is parsed until it is asked for.
 #[derive(Debug, Clone)]
@@ -28,6 +28,8 @@ pub struct Resolved {
     pub manifest: Manifest,
     pub catalog: Catalog,
     pub lock: Lock,
+    /// The lock that is on disk.
+    pub found: Checked,
 }
 
 /// Given a project's folder and a path in it, says whether that exists, or refuses it.
@@ -94,17 +96,25 @@ impl Project {
         Catalog::load(&self.recipes)
     }
 
-    /// Empty if there is none.
+    /// Empty if there is none. It is not checked, so nothing of it may be run.
     pub fn lock(&self) -> Result<Lock> {
         self.lock.as_deref().map_or_else(|| Ok(Lock::default()), Lock::parse)
     }
 
-    /// Fails unless the lock on disk fits the manifest.
+    /// The lock on disk, with any edits that `catalog` shows it to have.
+    pub fn checked_lock(&self, catalog: &Catalog) -> Result<Checked> {
+        self.lock.as_deref().map_or_else(|| Ok(Checked::default()), |source| resolve::check(source, catalog))
+    }
+
+    /// Fails unless the lock on disk is unedited and fits the manifest.
     pub fn locked(&self) -> Result<Resolved> {
-        let resolved =
-            Resolved { manifest: Manifest::parse(&self.manifest)?, catalog: self.catalog()?, lock: self.lock()? };
-        if resolve::is_current(&resolved.manifest, &resolved.catalog, &resolved.lock)? {
-            return Ok(resolved);
+        let (manifest, catalog) = (Manifest::parse(&self.manifest)?, self.catalog()?);
+        let found = self.checked_lock(&catalog)?;
+        if !found.edits.is_empty() {
+            return Err(resolve::edited(&found.edits));
+        }
+        if resolve::is_current(&manifest, &catalog, &found.lock)? {
+            return Ok(Resolved { manifest, catalog, lock: found.lock.clone(), found });
         }
         let state = if self.lock.is_some() { "does not match the manifest" } else { "is missing" };
         Err(Diagnostic::new(format!("{} {state}", lock::FILE)).hint("run `cutool lock`, and commit the result"))
@@ -113,24 +123,25 @@ impl Project {
     /// Writes nothing.
     pub fn resolve(&self, manifest: Manifest, unlock: Unlock<'_>, index: &dyn Index) -> Result<Resolved> {
         let catalog = self.catalog()?;
-        let lock = resolve::resolve(&manifest, &catalog, &self.lock()?, unlock, index)?;
-        Ok(Resolved { manifest, catalog, lock })
+        let found = self.checked_lock(&catalog)?;
+        let lock = resolve::resolve(&manifest, &catalog, &found.lock, unlock, index)?;
+        Ok(Resolved { manifest, catalog, lock, found })
     }
 
-    /// Returns the lock that was replaced, if it was another.
-    pub fn save_lock(&mut self, lock: &Lock) -> Result<Option<Lock>> {
-        let old = self.lock()?;
-        if old == *lock {
-            return Ok(None);
-        }
+    pub fn save_lock(&mut self, lock: &Lock) -> Result<()> {
         let source = Source::new(self.root.join(lock::FILE), lock.to_text()?);
         atomic::replace(&source.path, &source.text)?;
         self.lock = Some(source);
-        Ok(Some(old))
+        Ok(())
     }
 }
 
 impl Resolved {
+    /// Whether the lock differs from the one on disk.
+    pub fn is_changed(&self) -> bool {
+        self.lock != self.found.lock
+    }
+
     /// This machine's requests for `profile`, the default target first.
     pub fn requests(&self, profile: &str) -> Result<Vec<Request<'_>>> {
         Request::all(

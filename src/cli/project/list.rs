@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::base::diagnostic::Result;
 use crate::cli::{Outcome, output};
 use crate::ops::Context;
-use crate::project::catalog::{Catalog, Recipe, Status};
+use crate::project::catalog::{Catalog, Files, Recipe, Status};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -14,9 +14,15 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print the digests of all that this cutool ships, for recipes/released
+    #[arg(long, hide = true, exclusive = true)]
+    digests: bool,
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
+    if args.digests {
+        return output::print(Catalog::load(&Files::new())?.digests()?).map(|()| ExitCode::SUCCESS);
+    }
     let project = context.any_project()?;
     let catalog = project.catalog()?;
     match args.topic.map(|topic| topic.to_lowercase()).as_deref() {
@@ -28,7 +34,7 @@ pub fn run(context: &Context, args: Args) -> Outcome {
                 None => catalog.tools.values().flatten().collect(),
             };
             recipes.sort_by_key(|recipe| (&recipe.tool, &recipe.version));
-            let lock = project.lock()?;
+            let lock = project.checked_lock(&catalog)?.lock;
             let packages: Vec<_> = lock.environments.iter().flat_map(|environment| &environment.packages).collect();
             let locked = |recipe: &Recipe| packages.iter().any(|package| package.recipe == recipe.id);
             tools(&recipes, locked, args.json)?;

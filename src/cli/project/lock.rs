@@ -6,7 +6,7 @@ use crate::project::resolve::Unlock;
 
 #[derive(Debug, clap::Args)]
 pub struct LockArgs {
-    /// Change nothing, and fail if the lock does not match the manifest
+    /// Change nothing, and fail if the lock was edited or does not match the manifest
     #[arg(long)]
     check: bool,
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::changes::{pins, report_changes};
+use super::changes;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ops::{Context, Selection};
 use crate::project::catalog::Catalog;
 use crate::project::manifest::{self, Manifest, Spanned, Tool};
 use crate::project::resolve::Unlock;
-use crate::project::{Project, Resolved, conda};
+use crate::project::{Project, Resolved, conda, lock};
 
 impl Context {
     pub fn project(&self) -> Result<Project> {
@@ -36,7 +36,7 @@ impl Context {
     pub fn lock(&self, project: &mut Project, unlock: Unlock<'_>) -> Result<Resolved> {
         // A lock that is up to date needs no turn at the project.
         let mut resolved = self.resolve(project, unlock);
-        if resolved.as_ref().is_ok_and(|resolved| project.lock().is_ok_and(|lock| lock == resolved.lock)) {
+        if resolved.as_ref().is_ok_and(|resolved| !resolved.is_changed()) {
             return resolved;
         }
         let _guard = self.guard_changes(&project.root);
@@ -47,25 +47,35 @@ impl Context {
         }
         let resolved = resolved?;
         project.refuse_if_changed()?;
-        self.save_lock(project, &resolved)?;
+        if let Err(error) = self.save_lock(project, &resolved) {
+            // A checkout that cannot be written still works with a lock that only wants upgrading.
+            let Ok(as_found) = project.locked() else { return Err(error) };
+            self.warn(format_args!("{} keeps its old format: {error}", lock::FILE));
+            return Ok(as_found);
+        }
         Ok(resolved)
     }
 
-    /// Fails unless the lock matches the manifest.
+    /// Fails unless the lock is unedited and matches the manifest.
     pub fn check_lock(&self) -> Result<()> {
         // Another command may have written the manifest, and not yet the lock.
-        self.project()?.locked().or_else(|_| self.project_to_change()?.0.locked()).map(drop)
+        let resolved = self.project()?.locked().or_else(|_| self.project_to_change()?.0.locked())?;
+        if resolved.found.old_format {
+            return Err(Diagnostic::new(format!("{} has an old format, in which edits cannot be found", lock::FILE))
+                .hint("run `cutool lock` to upgrade it, and commit the result; it keeps its versions"));
+        }
+        Ok(())
     }
 
     /// Moves the pins of `tools`, or all pins if there are none, to the best versions that the manifest allows.
     pub fn update(&self, tools: &[String]) -> Result<()> {
         let (mut project, _guard) = self.project_to_change()?;
-        let (old, tools) = (project.lock()?, Vec::from_iter(tools.iter().map(|tool| tool.to_lowercase())));
+        let tools = Vec::from_iter(tools.iter().map(|tool| tool.to_lowercase()));
         let resolved =
             self.resolve(&project, if tools.is_empty() { Unlock::Everything } else { Unlock::Tools(&tools) })?;
         let mut known = BTreeSet::new();
-        for environment in old.environments.iter().chain(&resolved.lock.environments) {
-            known.extend(pins(environment).into_keys());
+        for environment in resolved.found.lock.environments.iter().chain(&resolved.lock.environments) {
+            known.extend(changes::versions(environment).into_keys());
             known.extend(environment.package(conda::TOOL).map(|_| conda::TOOL));
         }
         if let Some(tool) = tools.iter().find(|tool| !known.contains(tool.as_str())) {
@@ -73,7 +83,7 @@ impl Context {
         }
         project.refuse_if_changed()?;
         self.save_lock(&mut project, &resolved)?;
-        if old == resolved.lock {
+        if !resolved.is_changed() {
             self.status("nothing to update");
         }
         Ok(())
@@ -90,8 +100,18 @@ impl Context {
 
     /// The caller holds the project's guard.
     pub(super) fn save_lock(&self, project: &mut Project, resolved: &Resolved) -> Result<()> {
-        if let Some(old) = project.save_lock(&resolved.lock)? {
-            report_changes(self, &old, &resolved.lock);
+        if !resolved.is_changed() {
+            return Ok(());
+        }
+        project.save_lock(&resolved.lock)?;
+        let found = &resolved.found;
+        for edit in &found.edits {
+            self.warn(format_args!("{} was edited, and is now restored: {}", lock::FILE, edit.message));
+        }
+        let verb = if found.old_format { "upgraded" } else { "wrote" };
+        self.status(format_args!("{verb} {}", lock::FILE));
+        for line in changes::describe(&found.lock, &resolved.lock) {
+            self.status(format_args!("  {line}"));
         }
         Ok(())
     }

@@ -63,7 +63,12 @@ pub(super) fn digest(files: &Files) -> Option<ContentHash> {
     (!texts.is_empty()).then(|| ContentHash::of(&to_json(&texts)))
 }
 
-pub(super) static SHIPPED: LazyLock<Files> = LazyLock::new(|| {
+/// The texts in the binary.
+pub fn shipped_files() -> &'static Files {
+    &SHIPPED
+}
+
+static SHIPPED: LazyLock<Files> = LazyLock::new(|| {
     let folders = std::iter::once(&RECIPES).chain(RECIPES.dirs()).chain(RECIPES.dirs().flat_map(Dir::dirs));
     let recipes = folders.flat_map(Dir::files).map(|file| ("recipes", file));
     let files = recipes.chain(TOOLCHAINS.files().map(|file| ("toolchains", file)));

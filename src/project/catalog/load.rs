@@ -23,11 +23,17 @@ struct RecipeFile {
 impl Catalog {
     /// The shipped catalog. A file of the project's replaces the shipped one of the same name.
     pub fn load(project: &Files) -> Result<Self> {
-        Self::from_files(&files::SHIPPED, project)
+        Self::from_files(files::shipped_files(), project)
     }
 
-    pub(super) fn from_files(shipped: &Files, project: &Files) -> Result<Self> {
-        let mut catalog = Self { digest: files::digest(project), ..Self::default() };
+    /// The catalog of a cutool that ships `shipped`.
+    pub fn from_files(shipped: &Files, project: &Files) -> Result<Self> {
+        let mut catalog = Self {
+            digest: files::digest(project),
+            shipped: shipped.clone(),
+            project: project.clone(),
+            ..Self::default()
+        };
         let mut recipes = BTreeMap::new();
         let mut pin_files = Vec::new();
         for (origin, files) in [(Origin::Shipped, shipped), (Origin::Project, project)] {

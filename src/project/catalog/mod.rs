@@ -8,15 +8,19 @@ mod load;
 mod pins;
 mod preset;
 mod recipe;
+mod released;
+mod texts;
 
 use std::collections::BTreeMap;
 
 pub use component::{COMPONENTS, Component, ComponentSource};
 pub use drivers::{DriverRow, Drivers};
-pub use files::{Files, PROJECT_FOLDER, project_files};
-pub use pins::{PinSets, PinWord, Pinned};
+pub use files::{Files, PROJECT_FOLDER, project_files, shipped_files};
+pub use pins::{PinWord, Pinned};
 pub use preset::{Host, HostAccess, Preset};
 pub use recipe::{Choice, Definition, GpuSupport, Part, Provides, Recipe, Rule, Status};
+pub use released::Shipped;
+pub use texts::GPU_NAMES;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::{ContentHash, Key};
@@ -43,6 +47,8 @@ pub struct Catalog {
     pub trees: BTreeMap<Key, ContentHash>,
     /// Of the project's own files, if it has any.
     pub digest: Option<ContentHash>,
+    shipped: Files,
+    project: Files,
 }
 
 impl Catalog {
@@ -57,6 +63,11 @@ impl Catalog {
     /// The recipe of `tool` in the file called `id`.
     pub fn recipe(&self, tool: &str, id: &str) -> Option<&Recipe> {
         self.tools.get(tool)?.iter().find(|recipe| recipe.id == id)
+    }
+
+    /// The condition under which `tool` comes unasked, from the best of its recipes that has one.
+    pub fn default_of(&self, tool: &str) -> Option<(&Recipe, &String)> {
+        self.tools.get(tool)?.iter().find_map(|recipe| Some((recipe, recipe.definition.default.as_ref()?)))
     }
 
     pub fn preset(&self, name: &str) -> Result<&Preset> {
@@ -75,13 +86,12 @@ impl Catalog {
         }
     }
 
-    /// The host called `name`, which is that of this machine outside of tests.
+    /// The host called `name`, as in `x86_64-linux` or just `x86_64`.
     pub fn host(&self, name: &str) -> Result<&Host> {
-        self.hosts.iter().find(|host| host.name == name).ok_or_else(|| {
+        self.hosts.iter().find(|host| host.name == name || host.cpu == name).ok_or_else(|| {
             let hosts = self.hosts.iter().map(|host| host.name.as_str()).collect::<Vec<_>>().join(", ");
-            Diagnostic::new(format!("no recipe has compilers that run on {name}")).hint(format!(
-                "build on {hosts}, and name this kind of machine in `targets`; `cutool lock` works anywhere"
-            ))
+            Diagnostic::new(format!("no recipe has compilers that run on {name}"))
+                .hint(format!("build on {hosts}, and name this kind of machine in `targets`"))
         })
     }
 

@@ -8,9 +8,7 @@ use serde::Deserialize;
 use super::Origin;
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Result, Source};
-
-/// Sets of archives by name, each by package name.
-pub type PinSets = BTreeMap<String, BTreeMap<String, Artifact>>;
+use crate::project::lock::PinSets;
 
 /// The pins of one file.
 #[derive(Debug)]

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Component, ComponentSource, PinSets, Pinned};
+use super::{Component, ComponentSource, Pinned};
 use crate::base::gpu::{Arch, Vendor};
 use crate::base::layout::Layout;
 use crate::base::name::{RelPath, Variable};
 use crate::base::version::{Requirement, Version};
+use crate::project::lock::PinSets;
 
 /// A Jinja expression.
 pub type Condition = String;
@@ -211,6 +212,11 @@ pub struct Recipe {
 impl Recipe {
     pub fn status(&self) -> Status {
         self.definition.status.unwrap_or_default()
+    }
+
+    /// Its own id, and those of its bases.
+    pub fn lineage(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.id).chain(&self.bases).map(String::as_str)
     }
 
     /// The version, and the variant if the tool has several.

@@ -1,9 +1,17 @@
-//! `cutool.lock`: every environment of a project, complete enough to be made without any recipe.
+//! `cutool.lock`: every environment of a project, complete enough to be made with none of cutool's own recipes.
+//!
+//! The file holds each environment's [`Inputs`]. `resolve` renders them into packages again after [`decode`].
 
+mod decode;
 mod encode;
+mod file;
+mod inputs;
 
 use std::collections::BTreeMap;
 
+pub use decode::{Decoded, Trees, decode};
+pub use file::{archive_digest, text_digest};
+pub use inputs::{Edit, Inputs, PinSets, Record, Texts, ToolInputs};
 use serde::{Deserialize, Serialize};
 
 use crate::base::artifact::Artifact;
@@ -29,17 +37,16 @@ pub struct Slot {
     pub target: String,
 }
 
-/// In the file, `P` is the name of a package that several environments can share.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Environment<P = Package> {
-    #[serde(rename = "for")]
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Environment {
     pub slot: Slot,
     pub asked: Asked,
     pub platform: Platform,
     pub gpus: Codegen,
     /// Each comes after those that it needs.
-    pub packages: Vec<P>,
+    pub packages: Vec<Package>,
+    /// Absent in a version 1 lock.
+    pub inputs: Option<Inputs>,
 }
 
 /// The manifest's demands in one spelling. While they stay the same, the environment is up to date.
@@ -90,17 +97,20 @@ impl Environment {
     }
 }
 
-impl<P> Environment<P> {
-    fn with_packages<Q>(&self, packages: Vec<Q>) -> Environment<Q> {
-        let Self { slot, asked, platform, gpus, packages: _ } = self;
-        Environment {
-            slot: slot.clone(),
-            asked: asked.clone(),
-            platform: platform.clone(),
-            gpus: gpus.clone(),
-            packages,
-        }
+impl Platform {
+    /// For an environment that is not rendered.
+    pub(super) fn unknown() -> Self {
+        Self { cpu: String::new(), triple: String::new(), glibc: number("0"), glibcxx: None, cxxabi: None }
     }
+}
+
+/// This cutool's version.
+pub fn this_release() -> Version {
+    number(env!("CARGO_PKG_VERSION").split(['-', '+']).next().unwrap_or_default())
+}
+
+fn number(text: &str) -> Version {
+    text.parse().expect("a version that is written in the source")
 }
 
 impl std::fmt::Display for Slot {

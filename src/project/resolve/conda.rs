@@ -14,7 +14,7 @@ use crate::project::conda::{self, Index, Problem, TOOL};
 use crate::project::lock::{Environment, Lock};
 use crate::project::package::Package;
 
-type Pins = BTreeMap<String, Artifact>;
+pub type Pins = BTreeMap<String, Artifact>;
 
 /// A tool, as the recipe's templates see it in `locked`.
 #[derive(Serialize)]
@@ -23,21 +23,54 @@ struct Locked<'a> {
     archives: BTreeMap<&'a str, String>,
 }
 
-/// The recipe for `request`, which has `tools`, and what its templates see.
+/// The recipe with `pins` for an environment that has `tools`, and what its templates see.
 pub fn recipe(
+    request: &Request<'_>,
+    (tools, scope): (&[Package], &TemplateContext),
+    pins: Pins,
+) -> Result<(Recipe, TemplateContext)> {
+    let mut recipe = request.catalog.recipes(TOOL)?[0].clone();
+    let scope = scope.of(&recipe, request).with("locked", locked(tools));
+    let provided = provides::provided(request, (&recipe, &scope), tools)?;
+    let archives = pins.values().chain(tools.iter().flat_map(Package::archives).map(|(_, archive)| archive));
+    let scope = scope.with("site_packages", site_packages(archives)).with("provided", Vec::from_iter(provided.keys()));
+    if pins.is_empty() {
+        recipe.definition.part.iter_mut().for_each(|part| part.archives.clear());
+    }
+    recipe.pins = Pinned::only([("main".into(), pins)].into());
+    Ok((recipe, scope))
+}
+
+/// The channel and the subdir that the recipe names.
+fn channel(request: &Request<'_>) -> Result<[String; 2]> {
+    let recipe = &request.catalog.recipes(TOOL)?[0];
+    let scope = TemplateContext::new(request).of(recipe, request);
+    let fact = |name: &str| {
+        let missing = || Diagnostic::new(format!("the recipe {}.toml lacks facts.{name}", recipe.id));
+        scope.render(recipe.definition.facts.get(name).and_then(toml::Value::as_str).ok_or_else(missing)?)
+    };
+    Ok([fact("channel")?, fact("subdir")?])
+}
+
+/// Those of `pins` that are not files of the recipe's channel.
+pub fn strays<'p>(request: &Request<'_>, pins: &'p Pins) -> Vec<&'p Artifact> {
+    let [channel, subdir] = channel(request).unwrap_or_default();
+    let folders = [&subdir, "noarch"].map(|subdir| format!("conda:{channel}/{subdir}"));
+    let served = |pin: &Artifact| matches!(&pin.from[..], [from] if folders.contains(&from.to_string()));
+    pins.values().filter(|pin| pin.conda_file().is_none() || !served(pin)).collect()
+}
+
+/// The archives for an environment that has `tools`: those of an earlier lock if they still answer, else the solver's.
+pub fn pins(
     request: &Request<'_>,
     (tools, scope): (&[Package], &TemplateContext),
     (previous, unlock): (&Lock, Unlock<'_>),
     index: &dyn Index,
-) -> Result<(Recipe, TemplateContext)> {
-    let mut recipe = request.catalog.recipes(TOOL)?[0].clone();
-    let scope_with = |tools: &[Package]| scope.of(&recipe, request).with("locked", locked(tools));
-    let fact = |name: &str| {
-        let missing = || Diagnostic::new(format!("the recipe {}.toml lacks facts.{name}", recipe.id));
-        let template = recipe.definition.facts.get(name).and_then(toml::Value::as_str).ok_or_else(missing)?;
-        scope_with(tools).render(template)
+) -> Result<Pins> {
+    let recipe = &request.catalog.recipes(TOOL)?[0];
+    let provided_by = |tools: &[Package]| {
+        provides::provided(request, (recipe, &scope.of(recipe, request).with("locked", locked(tools))), tools)
     };
-    let provided_by = |tools: &[Package]| provides::provided(request, (&recipe, &scope_with(tools)), tools);
     let provided = provided_by(tools)?;
 
     // The environment's own pins come first, then those of other profiles for the same target.
@@ -51,31 +84,16 @@ pub fn recipe(
         (&old.asked.conda, old.asked.recipes) == (&asked.conda, asked.recipes)
             && !frees(TOOL)
             && !pins_of(old).keys().any(|name| frees(name))
+            && strays(request, &pins_of(old)).is_empty()
             && provided_by(&old.packages).is_ok_and(|was| was == provided)
     };
-    let pins = if let Some(old) = earlier.iter().find(same_problem) {
-        pins_of(old)
-    } else {
-        let old = earlier.first().map(|old| pins_of(old)).unwrap_or_default();
-        let problem = Problem {
-            channel: &fact("channel")?,
-            subdir: &fact("subdir")?,
-            wanted: &request.conda,
-            provided: &provided,
-            preferred: old.iter().filter(|(name, _)| !frees(name)).map(|(_, pin)| pin.file.as_str()).collect(),
-        };
-        conda::solve(&problem, index)?
-    };
-
-    let archives = pins.values().chain(tools.iter().flat_map(Package::archives).map(|(_, archive)| archive));
-    let scope = scope_with(tools)
-        .with("site_packages", site_packages(archives))
-        .with("provided", Vec::from_iter(provided.keys()));
-    if pins.is_empty() {
-        recipe.definition.part.iter_mut().for_each(|part| part.archives.clear());
+    if let Some(old) = earlier.iter().find(same_problem) {
+        return Ok(pins_of(old));
     }
-    recipe.pins = Pinned::only([("main".into(), pins)].into());
-    Ok((recipe, scope))
+    let (old, [channel, subdir]) = (earlier.first().map(|old| pins_of(old)).unwrap_or_default(), channel(request)?);
+    let preferred = old.iter().filter(|(name, _)| !frees(name)).map(|(_, pin)| pin.file.as_str()).collect();
+    let (wanted, provided) = (&request.conda, &provided);
+    conda::solve(&Problem { channel: &channel, subdir: &subdir, wanted, provided, preferred }, index)
 }
 
 fn locked(tools: &[Package]) -> BTreeMap<&str, Locked<'_>> {

@@ -2,31 +2,38 @@
 //!
 //! [`solve`] chooses recipes, [`gpus`] the architectures, and [`render`] turns both into packages.
 //! When the first two fail, [`refusal`] finds out what to tell the user. [`conda`] adds the packages of `[conda]`,
-//! from the lists that the caller's [`Index`] hands it.
+//! from the lists that the caller's [`Index`] hands it. [`replay`] goes the same way from a lock's file, and
+//! [`verify`] proves that file to be honest.
 
+mod archives;
 mod components;
 mod conda;
 mod gpus;
 mod provides;
 mod refusal;
 mod render;
+mod replay;
 mod request;
 mod scope;
 mod solve;
+mod trees;
+mod verify;
 mod why;
 
 use std::collections::BTreeMap;
 
+pub use replay::edited;
 pub use request::{Request, takes_list};
 use scope::TemplateContext;
+pub use verify::{Checked, check};
 pub use why::{Explanation, why};
 
 use crate::base::diagnostic::Result;
 use crate::base::gpu::Codegen;
-use crate::project::catalog::{Catalog, Origin, Recipe};
+use crate::project::catalog::{Catalog, GPU_NAMES, Recipe};
 use crate::project::conda::Index;
-use crate::project::lock::{Environment, Lock};
-use crate::project::manifest::Manifest;
+use crate::project::lock::{Environment, Inputs, Lock};
+use crate::project::manifest::{Manifest, Spanned};
 use crate::project::package::Package;
 
 /// Which of an earlier lock's choices are open again.
@@ -73,13 +80,27 @@ fn choose<'a>(request: &Request<'a>) -> Result<Result<Choice<'a>, Failure>> {
     Ok(gpus.map(|gpus| Choice { solution, gpus, scope }).map_err(Failure::Misfit))
 }
 
+/// The host of a manifest that lists none, whichever machine writes the lock.
+const DEFAULT_HOST: &str = "x86_64";
+
 /// The requests of every host and profile, in groups that differ only in the target.
 pub fn requests<'a>(manifest: &Manifest, catalog: &'a Catalog) -> Result<Vec<Vec<Request<'a>>>> {
     // The default profile goes first, so that a fault which the others inherit is reported without their names.
     let mut profiles = Vec::from_iter(&manifest.profiles);
     profiles.sort_by_key(|(name, _)| *name != crate::project::manifest::DEFAULT_PROFILE);
-    let pairs = catalog.hosts.iter().flat_map(|host| profiles.iter().map(move |profile| (host, profile)));
-    pairs.map(|(host, (name, profile))| Request::all(catalog, host, name, profile)).collect()
+    let mut groups = Vec::new();
+    for (name, profile) in profiles {
+        let default = [Spanned::bare(DEFAULT_HOST.to_owned())];
+        let mut hosts = BTreeMap::new();
+        for listed in if profile.hosts.is_empty() { &default[..] } else { &profile.hosts } {
+            let host = catalog.host(&listed.value).map_err(|error| listed.blame(error))?;
+            hosts.insert(&host.name, host);
+        }
+        for host in hosts.into_values() {
+            groups.push(Request::all(catalog, host, name, profile)?);
+        }
+    }
+    Ok(groups)
 }
 
 /// Whether `lock` has exactly the environments that the manifest asks for.
@@ -90,6 +111,7 @@ pub fn is_current(manifest: &Manifest, catalog: &Catalog, lock: &Lock) -> Result
     Ok(requests.len() == lock.environments.len() && requests.iter().all(locked))
 }
 
+/// `previous` is empty, or comes from [`check`].
 pub fn resolve(
     manifest: &Manifest,
     catalog: &Catalog,
@@ -101,20 +123,29 @@ pub fn resolve(
     for mut group in requests(manifest, catalog)? {
         for request in &mut group {
             let old = nearest(previous, request).into_iter().flat_map(|old| &old.packages);
-            let kept = old.filter(|package| !unlock.frees(&package.tool));
-            request.preferred = kept.map(|package| (package.tool.clone(), package.recipe.clone())).collect();
+            request.kept = old.filter(|package| !unlock.frees(&package.tool)).collect();
+            request.preferred = request.kept.iter().map(|old| (old.tool.clone(), successor(catalog, old))).collect();
         }
         for request in &group {
-            let old = previous.environment(&request.slot());
-            let untouched = |old: &&Environment| old.asked == request.asked() && matches!(unlock, Unlock::Nothing);
-            environments.push(match old.filter(untouched) {
+            let untouched = |old: &&Environment| {
+                old.inputs.is_some() && old.asked == request.asked() && matches!(unlock, Unlock::Nothing)
+            };
+            environments.push(match previous.environment(&request.slot()).filter(untouched) {
                 Some(old) => old.clone(),
                 None => environment(request, &group, (previous, unlock), index)?,
             });
         }
     }
     environments.sort_by(|a, b| a.slot.cmp(&b.slot));
+    trees::share(&mut environments);
     Ok(Lock { environments })
+}
+
+/// The id of the recipe that has the version of `old` now. A later cutool may keep it in another file.
+fn successor(catalog: &Catalog, old: &Package) -> String {
+    let recipes = catalog.tools.get(&old.tool).into_iter().flatten();
+    let same = recipes.filter(|recipe| recipe.version.to_string() == old.version);
+    same.min_by_key(|recipe| recipe.id != old.recipe).map_or(&old.recipe, |recipe| &recipe.id).clone()
 }
 
 /// The environment that `request` had, or else one of its profile, so that a new target gets the same versions.
@@ -131,54 +162,39 @@ fn environment(
     index: &dyn Index,
 ) -> Result<Environment> {
     let choice = choose(request)?.map_err(|failure| refusal::explain(request, siblings, failure))?;
-    let old = previous.environment(&request.slot());
-    let mut packages = pinned_packages(request, &choice, None, old)?;
+    let conda_pins = |tools: (&[Package], &TemplateContext)| conda::pins(request, tools, (previous, unlock), index);
+    let mut environment = render_environment(request, choice, conda_pins)?;
+    // The project's own files may have gained tree hashes, which count at once.
+    if nearest(previous, request).is_some_and(|old| old.asked.recipes == request.catalog.digest) {
+        trees::keep(&mut environment.packages, &request.kept, request.catalog);
+    }
+    Ok(environment)
+}
+
+/// `conda_pins` gives the archives of `[conda]`, once the tools are rendered.
+fn render_environment(
+    request: &Request<'_>,
+    choice: Choice<'_>,
+    conda_pins: impl FnOnce((&[Package], &TemplateContext)) -> Result<conda::Pins>,
+) -> Result<Environment> {
+    let (mut packages, mut tools): (Vec<_>, Vec<_>) = render::packages(request, &choice, None)?.into_iter().unzip();
     if !request.conda.is_empty() {
         // The solver must know the tools' pins, and the tools' files must know the paths that it adds.
-        let extra = conda::recipe(request, (&packages, &choice.scope), (previous, unlock), index)?;
-        packages = pinned_packages(request, &choice, Some(extra), old)?;
+        let extra = conda::recipe(request, (&packages, &choice.scope), conda_pins((&packages, &choice.scope))?)?;
+        (packages, tools) = render::packages(request, &choice, Some(&extra))?.into_iter().unzip();
     }
-    let platform = request.target.value.platform.clone();
-    Ok(Environment { slot: request.slot(), asked: request.asked(), platform, gpus: choice.gpus, packages })
-}
-
-fn pinned_packages(
-    request: &Request<'_>,
-    choice: &Choice<'_>,
-    extra: Option<(Recipe, TemplateContext)>,
-    old: Option<&Environment>,
-) -> Result<Vec<Package>> {
-    let mut packages = render::packages(request, choice, extra.as_ref())?;
-    for package in &mut packages {
-        // The project's own recipe means what it says now; a shipped one may have changed with cutool.
-        let shipped = choice.solution.get(&package.tool).is_some_and(|chosen| chosen.recipe.origin == Origin::Shipped);
-        if let Some(old) = old.and_then(|old| old.package(&package.tool))
-            && shipped
-            && request.preferred.get(&package.tool) == Some(&package.recipe)
-        {
-            keep_pins(package, old);
-        }
-    }
-    Ok(packages)
-}
-
-/// A newer cutool may ship other builds under the same recipe. They wait for `update`.
-fn keep_pins(package: &mut Package, old: &Package) {
-    if package.version != old.version {
-        return;
-    }
-    for unpack in &mut package.unpack {
-        for archive in &mut unpack.archives {
-            let mut same_place = old.archives().filter(|(old, _)| old.into == unpack.into);
-            if let Some((was, pin)) =
-                same_place.find(|(_, pin)| pin.name() == archive.name() && pin.from == archive.from)
-                && pin.sha256 != archive.sha256
-            {
-                *archive = pin.clone();
-                archive.tree = pin.tree.filter(|_| was.layout == unpack.layout);
-            }
-        }
-    }
+    let (catalog, target) = (request.catalog, request.target.value);
+    let mut texts = catalog.texts(GPU_NAMES);
+    texts.extend([&target.name, &request.host.target].into_iter().flat_map(|preset| catalog.preset_texts(preset)));
+    texts.extend(choice.scope.included().iter().flat_map(|name| catalog.texts(&format!("recipes/files/{name}"))));
+    Ok(Environment {
+        slot: request.slot(),
+        asked: request.asked(),
+        platform: target.platform.clone(),
+        gpus: choice.gpus,
+        packages,
+        inputs: Some(Inputs { tools, texts }),
+    })
 }
 
 /// The other recipes of `tool` that would serve `request`, if the manifest asked for them.

@@ -6,15 +6,15 @@ use clap::ValueEnum;
 use minijinja::Value;
 use minijinja::value::Serde;
 
+use super::archives::Archives;
 use super::scope::TemplateContext;
 use super::solve::{Solution, is_default};
 use super::{Choice, Request, components};
-use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::gpu::{Codegen, Format, Vendor};
-use crate::base::layout::Layout;
 use crate::base::name::RelPath;
-use crate::project::catalog::{Part, PinWord, Recipe};
+use crate::project::catalog::{Part, Recipe};
+use crate::project::lock::ToolInputs;
 use crate::project::package::{self, Build, Package, Unpack};
 
 /// `extra` is a recipe that the solver did not choose. It comes first, so that every tool's paths win over its own.
@@ -22,7 +22,7 @@ pub fn packages(
     request: &Request<'_>,
     choice: &Choice<'_>,
     extra: Option<&(Recipe, TemplateContext)>,
-) -> Result<Vec<Package>> {
+) -> Result<Vec<(Package, ToolInputs)>> {
     let scope = (choice.scope.clone())
         .with_value("nvidia", spellings(&choice.gpus.of(Vendor::Nvidia)))
         .with_value("amd", spellings(&choice.gpus.of(Vendor::Amd)));
@@ -39,10 +39,11 @@ pub fn packages(
                 parts.push(part);
             }
         }
-        let mut package = exports(request, recipe, &parts, &own)?;
+        let mut archives = Archives::new(request, recipe, &own);
+        let mut package = exports(&mut archives, &parts)?;
         cmake.extend(package.cmake.iter().cloned());
-        package.build = build(request, recipe, &choice.solution, &own)?;
-        drafts.push((package, parts, own));
+        package.build = build(&mut archives, &choice.solution)?;
+        drafts.push((package, archives.inputs, parts, own));
     }
     cmake.extend(request.target.value.cmake.as_ref().map(|lines| scope.render(lines)).transpose()?);
 
@@ -52,13 +53,13 @@ pub fn packages(
         paths.entry(name).or_default().extend(folders);
     }
     let (paths, cmake): (Value, Value) = (Serde(paths).into(), Serde(cmake).into());
-    let finish = |(mut package, parts, own): (Package, Vec<&Part>, TemplateContext)| {
+    let finish = |(mut package, inputs, parts, own): (Package, ToolInputs, Vec<&Part>, TemplateContext)| {
         let own =
             own.with_value("env", env.clone()).with_value("paths", paths.clone()).with_value("cmake", cmake.clone());
         for (path, content) in parts.iter().flat_map(|part| &part.files) {
             package.files.insert(own.parse(path)?, own.render(content)?);
         }
-        Ok(package)
+        Ok((package, inputs))
     };
     drafts.into_iter().map(finish).collect()
 }
@@ -97,7 +98,8 @@ fn in_order<'s>(solution: &'s Solution<'_>, tools: impl IntoIterator<Item = &'s 
     order
 }
 
-fn exports(request: &Request<'_>, recipe: &Recipe, parts: &[&Part], scope: &TemplateContext) -> Result<Package> {
+fn exports(archives: &mut Archives<'_>, parts: &[&Part]) -> Result<Package> {
+    let Archives { request, recipe, context: scope, .. } = *archives;
     let mut package = Package {
         tool: recipe.tool.clone(),
         version: recipe.version.to_string(),
@@ -108,12 +110,16 @@ fn exports(request: &Request<'_>, recipe: &Recipe, parts: &[&Part], scope: &Temp
     let groups = components::groups(recipe, request, scope)?;
     for group in groups.map_err(|why| scope.context_for(Diagnostic::new(why)))? {
         let into = scope.parse(group.source.into.as_ref().unwrap_or(&recipe.tool))?;
-        let unpack = unpack(request, recipe, &group.pins.join(" "), into, &group.source.layout, scope)?;
+        let unpack = archives.unpack(&group.pins.join(" "), into, &group.source.layout)?;
+        if let (Some(component), Some(unpack)) = (group.component, &unpack) {
+            let new = unpack.archives.iter().filter(|pin| package.archives().all(|(_, old)| old.sha256 != pin.sha256));
+            archives.inputs.components.extend(new.map(|pin| (pin.sha256, component.to_owned())));
+        }
         package.unpack.extend(unpack.map(|unpack| Unpack { separate: group.component.is_some(), ..unpack }));
     }
     for part in parts {
         let into = scope.parse(part.into.as_ref().unwrap_or(&recipe.tool))?;
-        let unpack = unpack(request, recipe, &part.archives, into, &part.layout, scope)?;
+        let unpack = archives.unpack(&part.archives, into, &part.layout)?;
         package.unpack.extend(unpack.map(|unpack| Unpack { separate: part.separate, ..unpack }));
         package.cmake.extend(part.cmake.as_ref().map(|lines| scope.render(lines)).transpose()?);
         package.hide_from_builds.extend(part.hide_from_builds.iter().cloned());
@@ -131,39 +137,8 @@ fn exports(request: &Request<'_>, recipe: &Recipe, parts: &[&Part], scope: &Temp
     Ok(package)
 }
 
-fn unpack(
-    request: &Request<'_>,
-    recipe: &Recipe,
-    names: &str,
-    into: RelPath,
-    layout: &Layout,
-    scope: &TemplateContext,
-) -> Result<Option<Unpack>> {
-    let mut layout = layout.clone();
-    for (_, replacement) in &mut layout.moves {
-        *replacement = scope.render(replacement)?;
-    }
-    let mut archives = Vec::new();
-    for word in scope.render(names)?.split_whitespace() {
-        let pin = PinWord::from(word);
-        let found = recipe.pins.find(&request.host.name, pin)?;
-        if found.is_empty() {
-            let error =
-                Diagnostic::new(format!("{recipe} has no archive `{word}`, which {} needs", request.target.value.name));
-            return Err(scope.context_for(error).hint(format!("pin it with `cutool recipe import --set {}`", pin.set)));
-        }
-        let tree = |artifact: &Artifact| request.catalog.trees.get(&layout.key_for(artifact)).copied();
-        archives.extend(found.into_values().map(|artifact| Artifact { tree: tree(artifact), ..artifact.clone() }));
-    }
-    Ok((!archives.is_empty()).then_some(Unpack { into, layout, archives, separate: false }))
-}
-
-fn build(
-    request: &Request<'_>,
-    recipe: &Recipe,
-    solution: &Solution<'_>,
-    scope: &TemplateContext,
-) -> Result<Option<Build>> {
+fn build(archives: &mut Archives<'_>, solution: &Solution<'_>) -> Result<Option<Build>> {
+    let Archives { request, recipe, context: scope, .. } = *archives;
     let Some(steps) = &recipe.definition.build else { return Ok(None) };
     let with = build_tools(request, recipe, solution, scope)?;
     let into: RelPath = scope.parse(&recipe.tool)?;
@@ -171,7 +146,7 @@ fn build(
     let (source, patches) = match path {
         Some(_) => (None, Vec::new()),
         None => (
-            unpack(request, recipe, &steps.source, into.clone(), &steps.layout, scope)?,
+            archives.unpack(&steps.source, into.clone(), &steps.layout)?,
             steps.patches.iter().map(|patch| scope.render(patch)).collect::<Result<_>>()?,
         ),
     };

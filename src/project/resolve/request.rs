@@ -6,8 +6,9 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::gpu::Gpu;
 use crate::base::version::{Requirement, Version};
 use crate::project::catalog::{Catalog, Host, Preset, Recipe};
-use crate::project::lock::{Asked, Slot};
+use crate::project::lock::{Asked, Record, Slot};
 use crate::project::manifest::{Profile, Spanned, Tool};
+use crate::project::package::Package;
 
 #[derive(Debug, Clone)]
 pub struct Request<'a> {
@@ -23,6 +24,8 @@ pub struct Request<'a> {
     pub driver: Option<Spanned<Version>>,
     /// The recipe of each tool that an earlier lock holds. It stays if it can.
     pub preferred: BTreeMap<String, String>,
+    /// The packages of that lock, whose archives stay too.
+    pub kept: Vec<&'a Package>,
 }
 
 impl<'a> Request<'a> {
@@ -51,10 +54,35 @@ impl<'a> Request<'a> {
                     ptx: profile.ptx.unwrap_or(true),
                     driver: profile.driver.clone(),
                     preferred: BTreeMap::new(),
+                    kept: Vec::new(),
                 });
             }
         }
         Ok(requests)
+    }
+
+    /// The request that a lock's environment answers. It is the reverse of [`Self::asked`].
+    pub(super) fn of_record(catalog: &'a Catalog, Record { slot, asked, inputs, .. }: &Record) -> Result<Self> {
+        let bare = |text: &String| Spanned::bare(text.clone());
+        let mut profile = Profile {
+            conda: asked.conda.iter().map(|(name, spec)| (name.clone(), bare(spec))).collect(),
+            targets: vec![bare(&slot.target)],
+            gpus: asked.gpus.iter().map(bare).collect(),
+            ptx: Some(asked.ptx),
+            driver: asked.driver.clone().map(Spanned::bare),
+            ..Profile::default()
+        };
+        let mut left_out = BTreeMap::new();
+        for (name, spelling) in &asked.tools {
+            let tool = read_tool(name, spelling)?;
+            // The lock has no recipe of a tool that is left out.
+            let tools = if tool.version.value.is_some() { &mut profile.tools } else { &mut left_out };
+            tools.insert(name.clone(), tool);
+        }
+        let mut request = Self::all(catalog, catalog.host(&slot.host)?, &slot.profile, &profile)?.remove(0);
+        request.tools.extend(left_out);
+        request.preferred = inputs.tools.iter().map(|tool| (tool.tool.clone(), tool.recipe.clone())).collect();
+        Ok(request)
     }
 
     pub fn slot(&self) -> Slot {
@@ -102,6 +130,22 @@ impl<'a> Request<'a> {
         };
         names.into_iter().map(find).collect()
     }
+}
+
+/// Reads a tool as [`Request::asked`] spells it.
+fn read_tool(name: &str, spelling: &str) -> Result<Tool> {
+    let mut tool = Tool::any(name);
+    let (spelling, source) =
+        spelling.split_once("; source=").map_or((spelling, None), |(rest, path)| (rest, Some(path)));
+    tool.source = source.map(|path| Spanned::bare(path.to_owned()));
+    let mut parts = spelling.split("; ");
+    let version = parts.next().filter(|version| *version != "false").map(str::parse).transpose();
+    tool.version.value = version.map_err(|error| Diagnostic::caused_by(&error))?;
+    for (key, values) in parts.filter_map(|part| part.split_once('=')) {
+        let values = values.split(',').map(|value| Spanned::bare(value.to_owned())).collect();
+        tool.options.insert(key.to_owned(), Spanned::bare(values));
+    }
+    Ok(tool)
 }
 
 /// The values of `option` that `recipe` offers.

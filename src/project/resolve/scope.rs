@@ -1,7 +1,7 @@
 //! What a recipe's conditions and templates can see.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, UndefinedBehavior, Value};
@@ -11,9 +11,13 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::version::Version;
 use crate::project::catalog::{Catalog, Recipe};
 
+type Included = Arc<Mutex<BTreeSet<String>>>;
+
 #[derive(Clone)]
 pub struct TemplateContext {
     engine: Arc<Environment<'static>>,
+    /// The names that `file()` was called with, by this context or any that was made from it.
+    included: Included,
     values: BTreeMap<&'static str, Value>,
     /// Whose text is being read, for messages.
     owner: String,
@@ -31,11 +35,13 @@ impl TemplateContext {
     /// The host, the target, the named GPUs and the driver.
     pub fn new(request: &Request<'_>) -> Self {
         let (host, target) = (request.host, request.target.value);
+        let included = Included::default();
         let native = request.catalog.presets.get(&host.target);
         let vendors: BTreeSet<_> =
             request.gpus.iter().flat_map(|gpu| &gpu.value.archs).map(|arch| arch.vendor()).collect();
         Self {
-            engine: engine(request.catalog).into(),
+            engine: engine(request.catalog, included.clone()).into(),
+            included,
             values: BTreeMap::new(),
             owner: format!("the preset {}", target.name),
         }
@@ -83,6 +89,11 @@ impl TemplateContext {
     /// Renders `template`, and reads the result as a path, a version or the like.
     pub fn parse<T: std::str::FromStr<Err: std::error::Error>>(&self, template: &str) -> Result<T> {
         self.render(template)?.parse().map_err(|error| self.context_for(Diagnostic::caused_by(&error)))
+    }
+
+    /// The files of `recipes/files` that templates have included so far.
+    pub fn included(&self) -> BTreeSet<String> {
+        self.included.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn context_for(&self, error: Diagnostic) -> Diagnostic {
@@ -133,7 +144,7 @@ pub fn option_values(recipe: &Recipe, request: &Request<'_>, option: &str) -> BT
     values
 }
 
-fn engine(catalog: &Catalog) -> Environment<'static> {
+fn engine(catalog: &Catalog, included: Included) -> Environment<'static> {
     let mut engine = Environment::new();
     let mut syntax = minijinja::syntax::SyntaxConfig::builder();
     syntax.trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true);
@@ -143,6 +154,7 @@ fn engine(catalog: &Catalog) -> Environment<'static> {
     // Scripts and patches are taken as they are: their own syntax would clash with a template's.
     let includes = catalog.includes.clone();
     engine.add_function("file", move |name: &str| {
+        included.lock().unwrap_or_else(PoisonError::into_inner).insert(name.to_owned());
         includes.get(name).cloned().ok_or_else(|| invalid(format!("there is no recipes/files/{name}")))
     });
     engine.add_filter("cmake", |text: &str| {

@@ -206,6 +206,11 @@ impl<'a> Provider<'_, 'a> {
         if recipe.definition.hosts.as_ref().is_some_and(|hosts| !hosts.contains(&request.host.name)) {
             return Ok(Some(format!("{recipe} does not run on {}", request.host.name)));
         }
+        if recipe.definition.build.is_none()
+            && request.tools.get(&recipe.tool).is_some_and(|tool| tool.source.is_some())
+        {
+            return Ok(Some(format!("{recipe} is not built from source")));
+        }
         for (option, values) in request.tools.get(&recipe.tool).into_iter().flat_map(|tool| &tool.options) {
             if let Some(value) =
                 values.value.iter().find(|value| !offered(recipe, option).any(|known| known == value.value))

@@ -122,7 +122,7 @@ fn the_toolchain_binds_the_solver_and_is_not_installed_twice() {
     channel.publish("linux-64/app-2", &["libstdcxx >=99"]).publish("linux-64/app-3", &["__glibc >=2.34"]);
     channel.publish_files("linux-64/app-4", json!({ "constrains": ["cuda-version >=13"] }), &members());
     world.ok("lock").says("app 1,").lacks("libstdcxx").lacks("cuda-version").lacks("cuda-cudart");
-    assert!(world.read("cutool.lock").contains("-rpath %R/../../../conda/lib"));
+    assert!(super::locks::rendered(&world).contains("conda/lib/libcudart.so.12"));
 
     world.write("cutool.toml", "[tools]\ncuda = \"12.8\"\n[conda]\napp = \"4\"\n");
     world.fails("lock").says("cutool.toml:4:7").says("the toolchain fixes cuda-version 12.8");
@@ -228,4 +228,31 @@ fn a_recipe_tells_the_solver_what_it_provides() {
     channel.publish("linux-64/mpich-5", &[]).publish("linux-64/app-1", &["mpich 4.*"]);
     channel.publish("linux-64/app-2", &["mpich >=5"]);
     world.ask_for("mpi = '*'\n[conda]\napp = '*'").ok("lock").says("app 1,").lacks("mpich");
+}
+
+#[test]
+fn an_edited_pin_is_refused_and_then_restored_from_the_channel() {
+    let (world, channel) = world_with("app = \"*\"");
+    channel.publish("linux-64/app-1", &["lib"]).publish("linux-64/lib-1", &[]);
+    world.ok("lock");
+    channel.publish("linux-64/app-2", &[]);
+    let (good, lock) = (world.read("cutool.lock"), super::locks::parsed(&world));
+    let hash = lock.archives().next().unwrap().sha256.to_string();
+    let mut redirected = lock.clone();
+    let pins = &mut redirected.environments[0].inputs.as_mut().unwrap().tools[0].pins;
+    pins.get_mut("main").unwrap().get_mut("app").unwrap().from = vec!["http://127.0.0.1:9/app".parse().unwrap()];
+    for (bad, entry) in [
+        (good.replace(&hash, &sha256(b"other")), "the archive `app@"),
+        (regex::Regex::new(r#", lib = "\w+""#).unwrap().replace(&good, "").into_owned(), "the tool `conda@"),
+        (redirected.to_text().unwrap(), "the location of `app-1-0.conda`"),
+    ] {
+        world.write("cutool.lock", bad).fails("lock --check").says(entry);
+        world.ok("lock");
+        assert_eq!(world.read("cutool.lock"), good);
+    }
+
+    // An edit elsewhere casts no doubt on the pins.
+    let asked = channel.server.requests().len();
+    world.write("cutool.lock", good.replace("The CMake toolchain file", "x")).ok("lock").says("restored");
+    assert_eq!((world.read("cutool.lock"), channel.server.requests().len()), (good, asked));
 }

@@ -3,6 +3,7 @@
 pub mod adopt;
 pub mod concurrent;
 pub mod conda;
+pub mod edited_locks;
 pub mod import;
 pub mod locks;
 pub mod machine;

@@ -1,26 +1,28 @@
 //! The layout of recipes whose archives cannot be reached from here, on stand-ins of the same shape.
 
-use cutool::base::diagnostic::Source;
-use cutool::project::lock::Lock;
+use std::collections::BTreeMap;
 
+use cutool::project::catalog::{Catalog, Files};
+
+use super::rendered::resolved;
 use crate::support::archives::{Members, members};
 use crate::support::{World, sha256};
 
-/// Locks `manifest`, and swaps each archive of `tools` for `stand_in(its name)`. Other tools are left out.
+/// A project that pins `stand_in(its name)` in place of each archive of `tools`, and an empty archive for any other.
 pub fn with_stand_ins(manifest: &str, tools: &[&str], stand_in: impl Fn(&str) -> Members) -> World {
     let world = World::with_manifest(manifest);
-    world.ok("lock");
-    let mut lock = Lock::parse(&Source::read(&world.path("cutool.lock")).unwrap()).unwrap();
-    for environment in &mut lock.environments {
-        environment.packages.retain(|package| package.tool == "toolchain" || tools.contains(&package.tool.as_str()));
-        let unpacked = environment.packages.iter_mut().flat_map(|package| &mut package.unpack);
-        for pin in unpacked.flat_map(|unpack| &mut unpack.archives) {
-            let bytes = stand_in(pin.file.as_str()).pack(pin.file.as_str()).bytes;
-            (pin.sha256, pin.size, pin.tree) = (sha256(&bytes).parse().unwrap(), None, None);
+    let lock = resolved(&Catalog::load(&Files::new()).unwrap(), manifest);
+    for tool in &lock.environments[0].inputs.as_ref().unwrap().tools {
+        let mut sets = tool.pins.clone();
+        for pin in sets.values_mut().flat_map(|pins| pins.values_mut()) {
+            let files = if tools.contains(&tool.tool.as_str()) { stand_in(pin.file.as_str()) } else { members() };
+            let bytes = files.pack(pin.file.as_str()).bytes;
+            (pin.sha256, pin.size) = (sha256(&bytes).parse().unwrap(), None);
             world.write(&format!("../mirror/{}", pin.sha256), bytes);
         }
+        let text = toml::to_string(&BTreeMap::from([("pins", sets)])).unwrap();
+        world.write(&format!(".cutool/recipes/pins/x86_64-linux/{}.toml", tool.recipe), text);
     }
-    world.write("cutool.lock", lock.to_text().unwrap());
     world
 }
 

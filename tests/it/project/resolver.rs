@@ -77,7 +77,7 @@ fn tegra_never_gets_sbsa_libraries() {
             &format!("targets = ['{target}']"),
         );
         world.ok("lock");
-        let lock = world.read("cutool.lock");
+        let lock = super::locks::rendered(&world);
         assert!(lock.contains("libcublas-linux-aarch64") && lock.contains("cudnn-linux-aarch64"));
         assert!(!lock.contains("sbsa") && !lock.contains(".whl"));
     }
@@ -143,7 +143,7 @@ fn a_project_defines_presets_and_gpu_names() {
     world.write(".cutool/toolchains/cluster.toml", preset);
     world.write(".cutool/toolchains/gpus.toml", "gpu = [{ archs = ['sm_103'], names = ['big'] }]");
     world.ok("arch").prints("103");
-    assert!(world.read("cutool.lock").contains("set(SITE ours)"));
+    assert!(super::locks::rendered(&world).contains("set(SITE ours)"));
     world.write(".cutool/toolchains/cluster.toml", preset.replace("2.34", "2.17"));
     world.fails("lock").says("glibc 2.28");
 }

@@ -24,11 +24,12 @@ fn refusal(tools: &str, gpus: &str) -> Run {
     run
 }
 
+/// The rendered packages, as JSON.
 #[track_caller]
 fn locked(tools: &str, gpus: &str) -> String {
     let world = world(tools, gpus);
     world.ok("lock");
-    world.read("cutool.lock")
+    super::locks::rendered(&world)
 }
 
 #[test]
