@@ -16,6 +16,7 @@ pub fn schema(catalog: &Catalog) -> Value {
     let targets = words.map(String::as_str).filter(|word| catalog.preset(word).is_ok()).collect();
     let products: Vec<String> = catalog.gpus.products().map(|gpu| gpu.to_string()).collect();
     let scalar = json!({ "type": ["string", "number", "boolean"] });
+    let (text, variable) = (json!({ "type": "string" }), json!({ "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" }));
 
     let tables = json!({
         "tools": described("The tools and their versions", table(tools.into())),
@@ -43,10 +44,27 @@ pub fn schema(catalog: &Catalog) -> Value {
             "env": {
                 "description": "Variables to set",
                 "type": "object",
-                "propertyNames": { "pattern": "^[A-Za-z_][A-Za-z0-9_]*$" },
+                "propertyNames": variable,
                 "additionalProperties": scalar,
             },
+            "paths": {
+                "description": "The project's folders to add to lists such as PATH",
+                "type": "object",
+                "propertyNames": variable,
+                "additionalProperties": list(json!({ "type": "string", "pattern": "^[^:]+$" })),
+            },
         })),
+        "tasks": {
+            "description": "Command lines for `cutool run`",
+            "type": "object",
+            "additionalProperties": { "anyOf": [text, table(json!({
+                "command": described("A script for `sh -e`", text.clone()),
+                "cmd": text,
+                "run": text,
+                "depends-on": described("Tasks to run first", list(text.clone())),
+                "description": text,
+            }))] },
+        },
     });
     let names = tables.as_object().into_iter().flat_map(Map::keys);
     let references: Map<_, _> =

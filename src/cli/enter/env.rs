@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::cli::{Outcome, output};
@@ -8,6 +9,10 @@ use crate::run::enter::{self, ScriptFormat};
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// Add an installation from outside the lock; may be repeated
+    #[arg(long, value_name = "DIR")]
+    prefix: Vec<PathBuf>,
+    /// Who will read the output
     #[arg(long, value_enum, default_value = "bash")]
     format: ScriptFormat,
     /// The same as --format json
@@ -16,8 +21,8 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
-    let ready = context.ready(&args.selection, None)?;
+    let variables = crate::ops::enter::variables(context, &args.selection, &args.prefix)?;
     let format = if args.json { ScriptFormat::Json } else { args.format };
-    output::print(enter::script(&ready.variables(&ready.path), format))?;
+    output::print(enter::script(&variables, format))?;
     Ok(ExitCode::SUCCESS)
 }

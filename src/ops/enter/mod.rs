@@ -1,1 +1,92 @@
 //! Running commands in environments.
+
+pub mod matrix;
+pub mod missing;
+pub mod tasks;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::process::ExitStatus;
+
+use super::{Context, Selection};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::run::enter::{Launch, SandboxOptions};
+use crate::run::sandbox::{self, Mount, Network};
+
+// A doc comment here would become the summary of every command that has these options.
+#[derive(Debug, Clone, Default, clap::Args)]
+pub struct ShellOptions {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Let in an installation from outside the lock, such as a cluster's MPI; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub prefix: Vec<PathBuf>,
+    /// Let in one more of your variables; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub pass_env: Vec<OsString>,
+    /// Show only the environment and the project, at fixed paths, with no network
+    #[arg(long)]
+    pub sandbox: bool,
+    /// Let the sandbox use the network
+    #[arg(long, requires = "sandbox")]
+    pub network: bool,
+    /// Let the sandbox see a host path; PATH:rw makes it writable
+    #[arg(long, requires = "sandbox", value_name = "PATH[:rw]")]
+    pub mount: Vec<Mount>,
+}
+
+/// How a command ended, if this process is still there to tell.
+pub enum Ending {
+    Finished(ExitStatus),
+    NotFound(Diagnostic),
+    NotStarted(Diagnostic),
+}
+
+/// Runs `command`, or the user's shell if it is empty. Outside a sandbox, this process becomes the command.
+pub fn shell(context: &Context, options: ShellOptions, command: Vec<OsString>) -> Result<Ending> {
+    let prefixes = absolute_prefixes(&options.prefix)?;
+    let ready = context.ready(&options.selection, options.sandbox.then_some(Path::new(sandbox::ENV)))?;
+    let extra = std::env::vars_os().filter(|(name, _)| options.pass_env.contains(name)).collect();
+    let launch = Launch { ready: &ready, command, extra };
+    let cause = if options.sandbox {
+        let network = if options.network { Network::Host } else { Network::Off };
+        let options = SandboxOptions { network, mounts: options.mount, prefixes, ..SandboxOptions::default() };
+        match launch.sandboxed(&ready.project, options)? {
+            Ok(status) => return Ok(Ending::Finished(status)),
+            Err(cause) => cause,
+        }
+    } else {
+        launch.exec(context.store()?, context.settings()?, &prefixes)?
+    };
+
+    let program = launch.command.first().map_or("bash".into(), |program| program.to_string_lossy());
+    let error = Diagnostic::caused_by(&cause).context(format_args!("cannot run {program}"));
+    Ok(match cause.kind() {
+        io::ErrorKind::NotFound if options.sandbox => Ending::NotFound(
+            error.hint("the sandbox holds only the environment and the project; `--mount PATH` adds more"),
+        ),
+        io::ErrorKind::NotFound => Ending::NotFound(missing::with_hints(context, &program, error)),
+        _ => Ending::NotStarted(error),
+    })
+}
+
+/// The environment's own variables, without those that a shell takes from its caller.
+pub fn variables(context: &Context, selection: &Selection, prefixes: &[PathBuf]) -> Result<BTreeMap<String, String>> {
+    let mut prefixes = absolute_prefixes(prefixes)?;
+    let ready = context.ready(selection, None)?;
+    prefixes.extend(ready.standing_prefixes(context.settings()?));
+    let variables = ready.shell_variables(&ready.path, &ready.project, &prefixes)?;
+    Ok(variables.iter().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect())
+}
+
+/// Symlinks stay where they can, since a site's `current` link is what programs should record.
+fn absolute_prefixes(prefixes: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let absolute = |prefix: &PathBuf| {
+        let climbs = prefix.components().any(|part| part == Component::ParentDir);
+        let real = fs_err::canonicalize(prefix).map_err(|error| Diagnostic::from(error).context("in --prefix"))?;
+        Ok(if climbs { real } else { std::path::absolute(prefix)? })
+    };
+    prefixes.iter().map(absolute).collect()
+}

@@ -53,24 +53,56 @@ pub struct Host {
     pub cpu: String,
     /// The preset that builds for the host itself.
     pub target: String,
+    #[serde(skip)]
     pub shell: HostAccess,
+    /// Arguments of `cutool add`, each with the programs that it brings.
+    #[serde(skip)]
+    pub programs: BTreeMap<String, Vec<String>>,
 }
 
-/// What a shell takes from the machine. A name that ends in `*` is a prefix.
+/// What a shell takes from the machine. `toolchains/hosts.toml` explains each field.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct HostAccess {
     pub pass_env: Vec<String>,
-    /// These alone also reach a sandbox.
     pub sandbox_pass_env: Vec<String>,
-    /// Variables that, unless they are passed, name the first of these files that exists.
+    pub job_options: Vec<String>,
+    pub build_variables: Vec<String>,
+    pub lists: Vec<String>,
+    pub defaults: BTreeMap<String, String>,
     pub first_found: BTreeMap<String, Vec<PathBuf>>,
     pub host_tools: Vec<String>,
+    pub host_tools_with_path: Vec<String>,
+    pub program_variables: Vec<String>,
     pub driver_libraries: Vec<String>,
+    pub system_marker: PathBuf,
+    pub prefix_folders: BTreeMap<String, Vec<PathBuf>>,
+    /// A copy of [`Host::target`], for entering without the catalog.
+    #[serde(default)]
+    pub native_target: String,
 }
 
+/// The hosts, each with its copy of the tables that they share.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "HostsFile")]
 pub(super) struct Hosts {
     pub host: Vec<Host>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct HostsFile {
+    host: Vec<Host>,
+    shell: HostAccess,
+    programs: BTreeMap<String, Vec<String>>,
+}
+
+impl From<HostsFile> for Hosts {
+    fn from(HostsFile { mut host, shell, programs }: HostsFile) -> Self {
+        for host in &mut host {
+            host.shell = HostAccess { native_target: host.target.clone(), ..shell.clone() };
+            host.programs = programs.clone();
+        }
+        Self { host }
+    }
 }

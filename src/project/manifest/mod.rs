@@ -1,12 +1,15 @@
 //! `cutool.toml`: what a project asks for. Every value remembers its place, for messages.
 
 pub mod edit;
+mod field;
 mod parse;
+mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+pub use tasks::{Task, Tasks};
 
 use crate::base::diagnostic::{Diagnostic, Result, Source, Span};
 use crate::base::name::Variable;
@@ -74,6 +77,8 @@ pub struct Shell {
     pub host_tools: Vec<String>,
     pub pass_env: Vec<String>,
     pub env: BTreeMap<Variable, String>,
+    /// Folders, relative to the project, for variables that hold a list.
+    pub paths: BTreeMap<Variable, Vec<String>>,
 }
 
 /// The manifest's tables, with one profile's changes applied.
@@ -89,6 +94,7 @@ pub struct Profile {
     pub ptx: Option<bool>,
     pub driver: Option<Spanned<Version>>,
     pub shell: Shell,
+    pub tasks: Tasks,
 }
 
 impl Profile {

@@ -1,23 +1,23 @@
-//! Reads the manifest as people type it: bare numbers, one string for a list, any letter case in names.
+//! Reads the manifest's tables.
 
 use std::collections::BTreeMap;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use toml::de::{DeTable, DeValue};
 
-use super::{DEFAULT_PROFILE, Manifest, Profile, Spanned, Tool};
-use crate::base::diagnostic::{Diagnostic, Result, Source, Span};
+use super::field::{Entries, Field};
+use super::{DEFAULT_PROFILE, Manifest, Profile, Spanned, Task, Tool};
+use crate::base::diagnostic::{Diagnostic, Result, Source};
 use crate::base::version::Requirement;
 
-const TABLES: [&str; 4] = ["tools", "conda", "build", "shell"];
+const TABLES: [&str; 5] = ["tools", "conda", "build", "shell", "tasks"];
 
 pub(super) fn manifest(source: &Arc<Source>) -> Result<Manifest> {
     source.refuse_conflict_markers("keep one side of each conflict, then run `cutool lock`")?;
     let document = DeTable::parse(&source.text).map_err(|error| syntax_error(source, &error))?;
     let document = toml::Spanned::new(0..0, DeValue::Table(document.into_inner()));
     let (profiles, tables): (Vec<_>, Vec<_>) =
-        Node { source, value: &document }.entries()?.into_iter().partition(|(key, _)| key.value == "profile");
+        Field { source, value: &document }.entries()?.into_iter().partition(|(key, _)| key.value == "profile");
 
     let mut base = Profile::default();
     apply(&mut base, tables, &["profile"])?;
@@ -52,89 +52,88 @@ fn syntax_error(source: &Arc<Source>, error: &toml::de::Error) -> Diagnostic {
     }
 }
 
-type Entries<'a> = Vec<(Spanned<String>, Node<'a>)>;
-
 fn apply(profile: &mut Profile, tables: Entries<'_>, also_known: &[&str]) -> Result<()> {
-    for (table, node) in tables {
+    for (table, field) in tables {
         match table.value.as_str() {
-            "tools" => node.entries()?.into_iter().try_for_each(|(name, node)| tool(profile, name, node))?,
-            "conda" => node.raw_entries()?.into_iter().try_for_each(|(name, node)| conda(profile, &name, node))?,
-            "build" => node.entries()?.into_iter().try_for_each(|(key, node)| build(profile, &key, node))?,
-            "shell" => node.entries()?.into_iter().try_for_each(|(key, node)| shell(profile, &key, node))?,
-            _ if !node.is_section() => {
+            "tools" => field.entries()?.into_iter().try_for_each(|(name, field)| tool(profile, name, field))?,
+            "conda" => field.raw_entries()?.into_iter().try_for_each(|(name, field)| conda(profile, &name, field))?,
+            "build" => field.entries()?.into_iter().try_for_each(|(key, field)| build(profile, &key, field))?,
+            "shell" => field.entries()?.into_iter().try_for_each(|(key, field)| shell(profile, &key, field))?,
+            "tasks" => field.raw_entries()?.into_iter().try_for_each(|(name, field)| task(profile, name, field))?,
+            _ if !field.is_section() => {
                 let error = Diagnostic::new(format!("`{}` stands outside any table", table.value));
                 return Err(table.blame(error.hint("put it under [tools], [build], [shell] or [conda]")));
             }
             _ => return Err(unknown("table", &table, &[&TABLES, also_known].concat())),
         }
     }
-    Ok(())
+    profile.tasks.check()
 }
 
 /// A profile changes only what it names: a new version keeps the components.
-fn tool(profile: &mut Profile, name: Spanned<String>, node: Node<'_>) -> Result<()> {
-    let any = node.spanned(Some(Requirement::Any));
+fn tool(profile: &mut Profile, name: Spanned<String>, field: Field<'_>) -> Result<()> {
+    let any = field.spanned(Some(Requirement::Any));
     let fresh = Tool { name: name.clone(), version: any.clone(), options: BTreeMap::new(), source: None };
     let mut tool = profile.tools.remove(&name.value).filter(|tool| tool.version.value.is_some()).unwrap_or(fresh);
-    let version = |node: Node<'_>| node.parse().map(|version| node.spanned(Some(version)));
-    match node.value.get_ref() {
+    let version = |field: Field<'_>| field.parse().map(|version| field.spanned(Some(version)));
+    match field.value.get_ref() {
         DeValue::Boolean(true) => tool.version = any,
-        DeValue::Boolean(false) => tool.version = node.spanned(None),
+        DeValue::Boolean(false) => tool.version = field.spanned(None),
         DeValue::Table(_) => {
-            for (key, node) in node.entries()? {
+            for (key, field) in field.entries()? {
                 match key.value.as_str() {
-                    "version" => tool.version = version(node)?,
-                    "source" => tool.source = source(node)?,
-                    _ => drop(tool.options.insert(key.value.clone(), key.with(node.names()?))),
+                    "version" => tool.version = version(field)?,
+                    "source" => tool.source = source(field)?,
+                    _ => drop(tool.options.insert(key.value.clone(), key.with(field.names()?))),
                 }
             }
         }
-        _ => tool.version = version(node)?,
+        _ => tool.version = version(field)?,
     }
     profile.tools.insert(name.value, tool);
     Ok(())
 }
 
-fn source(node: Node<'_>) -> Result<Option<Spanned<String>>> {
+fn source(field: Field<'_>) -> Result<Option<Spanned<String>>> {
     let mut path = None;
-    for (key, node) in node.entries().map_err(|error| error.hint("write source = { path = \"DIR\" }"))? {
+    for (key, field) in field.entries().map_err(|error| error.hint("write source = { path = \"DIR\" }"))? {
         if key.value != "path" {
             return Err(unknown("key", &key, &["path"]));
         }
-        path = Some(node.spanned(node.text()?));
+        path = Some(field.spanned(field.text()?));
     }
     Ok(path)
 }
 
-fn conda(profile: &mut Profile, name: &Spanned<String>, node: Node<'_>) -> Result<()> {
+fn conda(profile: &mut Profile, name: &Spanned<String>, field: Field<'_>) -> Result<()> {
     let name = name.value.to_lowercase();
-    match node.value.get_ref() {
+    match field.value.get_ref() {
         DeValue::Boolean(false) => profile.conda.remove(&name),
-        DeValue::Boolean(true) => profile.conda.insert(name, node.spanned("*".into())),
-        _ => profile.conda.insert(name, node.spanned(node.text()?.trim().into())),
+        DeValue::Boolean(true) => profile.conda.insert(name, field.spanned("*".into())),
+        _ => profile.conda.insert(name, field.spanned(field.text()?.trim().into())),
     };
     Ok(())
 }
 
-fn build(profile: &mut Profile, key: &Spanned<String>, node: Node<'_>) -> Result<()> {
+fn build(profile: &mut Profile, key: &Spanned<String>, field: Field<'_>) -> Result<()> {
     match key.value.as_str() {
-        "hosts" => profile.hosts = node.names()?,
-        "targets" => profile.targets = node.names()?,
-        "gpus" => profile.gpus = node.names()?,
-        "ptx" => profile.ptx = Some(node.value.get_ref().as_bool().ok_or_else(|| node.expected("true or false"))?),
-        "driver" => profile.driver = Some(node.spanned(node.parse()?)),
+        "hosts" => profile.hosts = field.names()?,
+        "targets" => profile.targets = field.names()?,
+        "gpus" => profile.gpus = field.names()?,
+        "ptx" => profile.ptx = Some(field.value.get_ref().as_bool().ok_or_else(|| field.expected("true or false"))?),
+        "driver" => profile.driver = Some(field.spanned(field.parse()?)),
         _ => return Err(unknown("key", key, &["hosts", "targets", "gpus", "ptx", "driver"])),
     }
     Ok(())
 }
 
-fn shell(profile: &mut Profile, key: &Spanned<String>, node: Node<'_>) -> Result<()> {
+fn shell(profile: &mut Profile, key: &Spanned<String>, field: Field<'_>) -> Result<()> {
     let checked = |what: &str, valid: fn(char) -> bool| -> Result<Vec<String>> {
         let check = |name: Spanned<String>| {
             let error = || name.blame(Diagnostic::new(format!("{:?} is not the name of {what}", name.value)));
             name.value.chars().all(valid).then(|| name.value.clone()).ok_or_else(error)
         };
-        node.list()?.into_iter().map(check).collect()
+        field.list()?.into_iter().map(check).collect()
     };
     match key.value.as_str() {
         "host-tools" => profile.shell.host_tools = checked("a program on PATH", |c| !matches!(c, '/' | '\0' | ' '))?,
@@ -142,100 +141,57 @@ fn shell(profile: &mut Profile, key: &Spanned<String>, node: Node<'_>) -> Result
             profile.shell.pass_env = checked("a variable", |c| c.is_ascii_alphanumeric() || "_*".contains(c))?
         }
         "env" => {
-            for (name, node) in node.raw_entries()? {
+            for (name, field) in field.raw_entries()? {
                 let variable = name.value.parse().map_err(|error| name.blame(Diagnostic::caused_by(&error)))?;
-                profile.shell.env.insert(variable, node.text()?);
+                profile.shell.env.insert(variable, field.text()?);
             }
         }
-        _ => return Err(unknown("key", key, &["host-tools", "pass-env", "env"])),
+        "paths" => {
+            for (name, field) in field.raw_entries()? {
+                let variable = name.value.parse().map_err(|error| name.blame(Diagnostic::caused_by(&error)))?;
+                let folders = field.list()?;
+                if let Some(odd) = folders.iter().find(|folder| folder.value.contains(':')) {
+                    let error = Diagnostic::new("a folder in a list cannot have a `:` in its name");
+                    return Err(odd.blame(error.hint("name each folder by itself: [\"one\", \"two\"]")));
+                }
+                profile.shell.paths.insert(variable, folders.into_iter().map(|folder| folder.value).collect());
+            }
+        }
+        _ => return Err(unknown("key", key, &["host-tools", "pass-env", "env", "paths"])),
     }
+    Ok(())
+}
+
+/// A profile replaces a task whole.
+fn task(profile: &mut Profile, name: Spanned<String>, field: Field<'_>) -> Result<()> {
+    let is_word = name.value.chars().all(|c| c.is_alphanumeric() || "-_.:+".contains(c));
+    if !is_word || name.value.is_empty() || name.value.starts_with('-') {
+        let error = Diagnostic::new(format!("{:?} cannot be the name of a task", name.value));
+        return Err(name.blame(error.hint("use letters, digits and `-_.:+`, and do not start with `-`")));
+    }
+    let command = |field: Field<'_>| field.text().map(|text| Some(text).filter(|text| !text.trim().is_empty()));
+    let mut task = Task::default();
+    if field.value.get_ref().is_table() {
+        for (key, field) in field.entries()? {
+            match key.value.as_str() {
+                // The last two are what other task runners call it.
+                "command" | "cmd" | "run" => task.command = command(field)?,
+                "description" => task.description = Some(field.text()?),
+                "depends-on" => task.depends_on = field.list()?,
+                _ => return Err(unknown("key", &key, &["command", "depends-on", "description"])),
+            }
+        }
+    } else {
+        task.command = command(field)?;
+    }
+    if task.command.is_none() && task.depends_on.is_empty() {
+        let error = Diagnostic::new(format!("the task `{}` does nothing", name.value));
+        return Err(name.blame(error.hint("give it a `command`, or other tasks in `depends-on`")));
+    }
+    profile.tasks.0.insert(name.value, task);
     Ok(())
 }
 
 fn unknown(kind: &str, name: &Spanned<String>, known: &[&str]) -> Diagnostic {
     name.blame(Diagnostic::unknown(kind, &name.value, known.iter().copied()))
-}
-
-#[derive(Clone, Copy)]
-struct Node<'a> {
-    source: &'a Arc<Source>,
-    value: &'a toml::Spanned<DeValue<'a>>,
-}
-
-impl<'a> Node<'a> {
-    fn span(self) -> Span {
-        self.source.span(self.value.span())
-    }
-
-    /// Whether this is a table with a `[header]` or dotted keys, and not a value.
-    fn is_section(self) -> bool {
-        self.value.get_ref().is_table() && !self.source.text[self.value.span()].starts_with('{')
-    }
-
-    fn spanned<T>(self, value: T) -> Spanned<T> {
-        Spanned { value, span: Some(self.span()) }
-    }
-
-    fn expected(self, what: &str) -> Diagnostic {
-        self.spanned(())
-            .blame(Diagnostic::new(format!("expected {what}, and found {}", self.value.get_ref().type_str())))
-    }
-
-    fn raw_entries(self) -> Result<Entries<'a>> {
-        let table = self.value.get_ref().as_table().ok_or_else(|| self.expected("a table"))?;
-        let key = |key: &toml::Spanned<_>| Spanned {
-            value: format!("{}", key.get_ref()),
-            span: Some(self.source.span(key.span())),
-        };
-        Ok(table.iter().map(|(name, value)| (key(name), Self { value, ..self })).collect())
-    }
-
-    /// With keys in lower case, and `-` for `_`.
-    fn entries(self) -> Result<Entries<'a>> {
-        let mut entries: Entries<'a> = Vec::new();
-        for (key, node) in self.raw_entries()? {
-            let key = key.with(key.value.trim().to_lowercase().replace('_', "-"));
-            if let Some((first, _)) = entries.iter().find(|(seen, _)| seen.value == key.value) {
-                let error = Diagnostic::new(format!("`{}` is given twice", key.value)).hint("remove one");
-                return Err(key.blame(first.blame(error)));
-            }
-            entries.push((key, node));
-        }
-        Ok(entries)
-    }
-
-    /// A bare number is taken as it was typed, so that 4.10 is not 4.1.
-    fn text(self) -> Result<String> {
-        match self.value.get_ref() {
-            DeValue::String(text) if text.contains('\0') => Err(self.expected("text with no NUL")),
-            DeValue::String(text) => Ok(text.to_string()),
-            DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) => {
-                Ok(self.source.text[self.value.span()].into())
-            }
-            _ => Err(self.expected("text in quotes")),
-        }
-    }
-
-    fn parse<T: FromStr<Err: std::error::Error>>(self) -> Result<T> {
-        self.text()?.parse().map_err(|error| self.spanned(()).blame(Diagnostic::caused_by(&error)))
-    }
-
-    /// An array, or one string with `,` or `;` between the items.
-    fn list(self) -> Result<Vec<Spanned<String>>> {
-        let nodes = match self.value.get_ref() {
-            DeValue::Array(items) => items.iter().map(|value| Self { value, ..self }).collect(),
-            _ => vec![self],
-        };
-        let mut items = Vec::new();
-        for node in nodes {
-            let text = node.text()?;
-            let words = text.split([',', ';']).map(str::trim).filter(|word| !word.is_empty());
-            items.extend(words.map(|word| node.spanned(word.to_owned())));
-        }
-        Ok(items)
-    }
-
-    fn names(self) -> Result<Vec<Spanned<String>>> {
-        Ok(self.list()?.iter().map(|name| name.with(name.value.to_lowercase())).collect())
-    }
 }

@@ -1,85 +1,108 @@
-//! The command and the variables of a shell, plain or sandboxed.
+//! Starts a command or an interactive shell in an environment, plain or sandboxed.
 
-use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use super::Ready;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::settings::Settings;
 use crate::run::host::programs;
+use crate::run::host::shells::Dialect;
+use crate::run::host::variables::{self, Policy, Variables};
 use crate::run::sandbox::{self, Access, GpuAccess, Job, Mount, Network, Sandbox, Streams, User};
 use crate::store::{Area, Store};
 
-type Variables = BTreeMap<OsString, OsString>;
+/// The start-up file of an interactive shell in a sandbox.
+const SANDBOX_BASHRC: &str = "/cutool/bashrc";
 
 /// What the user's own command line adds to a sandbox. A manifest has no say in it.
 #[derive(Debug, Clone, Default)]
 pub struct SandboxOptions {
     pub network: Network,
     pub mounts: Vec<Mount>,
+    /// Installations from outside the lock, as absolute paths. Each is mounted read-only.
+    pub prefixes: Vec<PathBuf>,
     pub user: Option<User>,
     pub streams: Streams,
 }
 
 pub struct Launch<'a> {
     pub ready: &'a Ready,
-    /// Empty for an interactive shell.
+    /// Empty for the user's shell.
     pub command: Vec<OsString>,
     /// The user's own additions, which win over all else.
     pub extra: Vec<(OsString, OsString)>,
 }
 
-fn passed<'a>(patterns: impl Iterator<Item = &'a String> + Clone) -> impl Iterator<Item = (OsString, OsString)> {
-    std::env::vars_os().filter(move |(name, _)| {
-        name != "PATH"
-            && name.to_str().is_some_and(|name| patterns.clone().any(|pattern| programs::matches(pattern, name)))
-    })
+impl Ready {
+    /// The variables of the recipes, the manifest and `prefixes`, with the environment seen at `root` and the
+    /// project at `project`.
+    pub fn shell_variables(&self, root: &Path, project: &Path, prefixes: &[PathBuf]) -> Result<Variables> {
+        let mut own: Variables = self.variables(root).into_iter().map(|(name, it)| (name.into(), it.into())).collect();
+        own.insert(variables::PROJECT.into(), project.into());
+        for (name, folders) in &self.entry.shell.paths {
+            for folder in folders {
+                variables::append_folder(&mut own, name.as_str(), &project.join(folder))?;
+            }
+        }
+        for prefix in prefixes {
+            variables::add_prefix(&mut own, &self.entry.access, prefix)?;
+        }
+        Ok(own)
+    }
+
+    /// Those of the user's standing prefixes that apply. They hold this machine's libraries, which are of no use to
+    /// a cross build, and one settings file may serve machines that have different ones.
+    pub fn standing_prefixes(&self, settings: &Settings) -> Vec<PathBuf> {
+        let target = self.entry.variables.iter().find(|(name, _)| name.as_str() == "CUTOOL_TARGET");
+        let is_native = target.is_none_or(|(_, target)| *target == self.entry.access.native_target);
+        let home = dirs::home_dir().unwrap_or_else(|| "/".into());
+        let absolute = settings.prefixes.iter().map(|prefix| home.join(prefix.strip_prefix("~").unwrap_or(prefix)));
+        absolute.filter(|prefix| is_native && prefix.exists()).collect()
+    }
 }
 
 impl Launch<'_> {
-    /// The recipes' variables, then those passed from the caller, then the manifest's.
-    fn variables(&self, root: &Path, passed: impl Iterator<Item = (OsString, OsString)>) -> Variables {
-        let own = self.ready.variables(root).into_iter().map(|(name, value)| (name.into(), value.into()));
-        let fixed = |name: &OsStr| self.ready.entry.shell.env.keys().any(|fixed| name == fixed.as_str());
-        own.chain(passed.filter(|(name, _)| !fixed(name))).chain(self.extra.clone()).collect()
+    fn policy(&self, own: Variables, settings: &Settings) -> Policy {
+        let shell = &self.ready.entry.shell;
+        Policy {
+            own: own.into_iter().collect(),
+            fixed: shell.env.keys().map(ToString::to_string).collect(),
+            extra: self.extra.clone(),
+            pass_env: [&shell.pass_env[..], &settings.pass_env].concat(),
+            host_tools: [&shell.host_tools[..], &settings.host_tools].concat(),
+            access: self.ready.entry.access.clone(),
+        }
     }
 
-    /// The command in the environment, on the host's own file system.
-    pub fn plain(&self, store: &Store) -> Result<Command> {
-        let (access, shell) = (&self.ready.entry.access, &self.ready.entry.shell);
-        let names = access.pass_env.iter().chain(&access.sandbox_pass_env).chain(&shell.pass_env);
-        let mut variables = self.variables(&self.ready.path, passed(names));
-        for (name, files) in &access.first_found {
-            if !variables.contains_key(OsStr::new(name)) {
-                variables.extend(files.iter().find(|file| file.exists()).map(|file| (name.into(), file.into())));
+    /// The command in the environment, on the host's own file system. `prefixes` are absolute.
+    pub fn plain(&self, store: &Store, settings: &Settings, prefixes: &[PathBuf]) -> Result<Command> {
+        let ready = self.ready;
+        let prefixes = [prefixes, &ready.standing_prefixes(settings)].concat();
+        let policy = self.policy(ready.shell_variables(&ready.path, &ready.project, &prefixes)?, settings);
+        let (caller, cache) = (std::env::vars_os().collect(), store.area(Area::Cache));
+        let users_shell = std::env::var_os("SHELL").filter(|shell| programs::is_program(shell.as_ref()));
+        let (words, variables) = match self.shell(users_shell) {
+            Some((program, dialect)) if is_interactive() => {
+                let (arguments, variables) = dialect.start(&policy, &caller, &cache)?;
+                ([vec![program], arguments].concat(), variables)
             }
-        }
-
-        let link_folder = |links| {
-            // A read-only store cannot hold it.
-            programs::link_folder(&store.area(Area::Cache), links)
-                .or_else(|_| programs::link_folder(&crate::base::home::private_folder()?, links))
+            shell => {
+                let variables = policy.on_host(&caller, &cache)?;
+                (self.words(shell, &variables), variables)
+            }
         };
-        let mut tools = programs::find(access.host_tools.iter().chain(&shell.host_tools));
-        tools.extend(std::env::current_exe().map(|program| ("cutool".into(), program)));
-        append(&mut variables, "PATH", &link_folder(&tools)?);
-        let driver = programs::driver_on_library_path(&access.driver_libraries);
-        if !driver.is_empty() {
-            append(&mut variables, "LD_LIBRARY_PATH", &link_folder(&driver)?);
-        }
-
-        let words = self.words(&mut variables, std::env::var_os("SHELL").map(PathBuf::from));
         let mut command = Command::new(&words[0]);
         command.args(&words[1..]).env_clear().envs(variables);
         Ok(command)
     }
 
     /// Becomes the command. Returns only if it cannot start.
-    pub fn exec(&self, store: &Store) -> Result<io::Error> {
-        let mut command = self.plain(store)?;
+    pub fn exec(&self, store: &Store, settings: &Settings, prefixes: &[PathBuf]) -> Result<io::Error> {
+        let mut command = self.plain(store, settings, prefixes)?;
         self.ready.lease.bequeath()?;
         Ok(command.exec())
     }
@@ -92,25 +115,34 @@ impl Launch<'_> {
                 Diagnostic::new(format!("a sandbox around {} would show your whole home folder", project.display()));
             return Err(error.hint("run it in a project's own folder"));
         }
-        let access = &self.ready.entry.access;
-        let mut variables = self.variables(Path::new(sandbox::ENV), passed(access.sandbox_pass_env.iter()));
+        let own = self.ready.shell_variables(sandbox::ENV.as_ref(), sandbox::PROJECT.as_ref(), &options.prefixes)?;
+        let caller = std::env::vars_os().collect();
+        let mut variables = self.policy(own, &Settings::default()).in_sandbox(&caller);
         variables.insert("HOME".into(), sandbox::HOME.into());
         if options.network == Network::Host {
             // The tools' own OpenSSL looks for the authorities in the folder that it was built in.
             variables.entry("SSL_CERT_FILE".into()).or_insert("/etc/ssl/cert.pem".into());
         }
+        let mut files = Vec::new();
+        let command = match self.shell(None) {
+            Some((bash, Dialect::Bash)) if is_interactive() && matches!(options.streams, Streams::Inherit) => {
+                files.push((SANDBOX_BASHRC.into(), Dialect::Bash.script(&variables, None)));
+                vec![bash, "--rcfile".into(), SANDBOX_BASHRC.into(), "-i".into()]
+            }
+            shell => self.words(shell, &variables),
+        };
         let here = std::env::current_dir()?;
         let inner = here.strip_prefix(&self.ready.project).unwrap_or(Path::new(""));
-        let command = self.words(&mut variables, None);
         let job =
             Job { command, variables, directory: Path::new(sandbox::PROJECT).join(inner), streams: options.streams };
 
         let mut sandbox = Sandbox::around(&self.ready.path, &job)?;
         sandbox.mounts.push(Mount::new(project, sandbox::PROJECT, Access::Writable));
+        sandbox.mounts.extend(options.prefixes.iter().map(|prefix| Mount::new(prefix, prefix, Access::ReadOnly)));
         sandbox.mounts.extend(options.mounts);
-        sandbox.protected = Some(project.to_owned());
-        sandbox.gpus =
-            GpuAccess::Host { driver_libraries: programs::driver(&access.driver_libraries).into_values().collect() };
+        let driver = programs::driver(&self.ready.entry.access.driver_libraries, &caller);
+        sandbox.gpus = GpuAccess::Host { driver_libraries: driver.into_values().collect() };
+        (sandbox.protected, sandbox.files) = (Some(project.to_owned()), files);
         (sandbox.network, sandbox.user) = (options.network, options.user);
         match sandbox.run(&job) {
             Err(sandbox::Error::Start { source, .. }) => Ok(Err(source)),
@@ -118,47 +150,30 @@ impl Launch<'_> {
         }
     }
 
-    /// Never empty.
-    fn words(&self, variables: &mut Variables, shell: Option<PathBuf>) -> Vec<OsString> {
-        let Some(program) = self.command.first() else { return interactive(variables, shell) };
+    /// The shell to start, if there is no command or the command is only a shell's name.
+    fn shell(&self, users_own: Option<OsString>) -> Option<(OsString, Dialect)> {
+        let known = |program: OsString| Dialect::of(&program).map(|dialect| (program, dialect));
+        match &self.command[..] {
+            [] => users_own.and_then(known).or(Some(("bash".into(), Dialect::Bash))),
+            [program] => known(program.clone()),
+            _ => None,
+        }
+    }
+
+    /// The words to run where no terminal is involved. Never empty.
+    fn words(&self, shell: Option<(OsString, Dialect)>, variables: &Variables) -> Vec<OsString> {
+        if let Some((program, dialect)) = shell.filter(|_| self.command.is_empty()) {
+            return [program].into_iter().chain(dialect.without_startup_files().iter().map(OsString::from)).collect();
+        }
         let is_foreign = |_: &&OsString| {
-            let cpu = Some(Path::new(program)).filter(|path| path.components().count() > 1).and_then(programs::cpu_of);
-            cpu.is_some() && cpu != programs::cpu_of(Path::new("/proc/self/exe"))
+            let path = self.command.first().map(Path::new).filter(|path| path.components().count() > 1);
+            path.and_then(programs::cpu_of).is_some_and(|cpu| Some(cpu) != programs::cpu_of("/proc/self/exe".as_ref()))
         };
-        variables
-            .get(OsStr::new("CUTOOL_EMULATOR"))
-            .filter(is_foreign)
-            .into_iter()
-            .chain(&self.command)
-            .cloned()
-            .collect()
+        let emulator = variables.get(OsStr::new("CUTOOL_EMULATOR")).filter(is_foreign);
+        emulator.into_iter().chain(&self.command).cloned().collect()
     }
 }
 
-fn append(variables: &mut Variables, name: &str, folder: &Path) {
-    let list = variables.entry(name.into()).or_default();
-    if !list.is_empty() {
-        list.push(":");
-    }
-    list.push(folder);
-}
-
-/// The user's shell with a mark in its prompt. Its start-up files are skipped, since they would undo `PATH`.
-fn interactive(variables: &mut Variables, shell: Option<PathBuf>) -> Vec<OsString> {
-    const FISH: &str = "function fish_prompt; echo -n \"(cutool $CUTOOL_TARGET) \"(prompt_pwd)'> '; end";
-    let shell = shell.filter(|shell| programs::is_program(shell));
-    let (program, arguments, prompt): (_, &[&str], _) =
-        match (shell.as_deref().and_then(Path::file_name).and_then(OsStr::to_str), &shell) {
-            (Some("zsh"), Some(zsh)) => {
-                (zsh.as_os_str(), &["--no-rcs", "--promptsubst"], "(cutool $CUTOOL_TARGET) %~ %# ")
-            }
-            (Some("fish"), Some(fish)) => (fish.as_os_str(), &["--no-config", "--init-command", FISH], ""),
-            (name, _) => {
-                let bash =
-                    shell.as_deref().filter(|_| name == Some("bash")).map_or(OsStr::new("bash"), Path::as_os_str);
-                (bash, &["--noprofile", "--norc"], r"(cutool $CUTOOL_TARGET) \w \$ ")
-            }
-        };
-    variables.entry("PS1".into()).or_insert(prompt.into());
-    std::iter::once(program).chain(arguments.iter().map(OsStr::new)).map(OsString::from).collect()
+fn is_interactive() -> bool {
+    io::stdin().is_terminal()
 }

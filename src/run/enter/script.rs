@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::base::digest::ContentHash;
+use crate::run::host::shells::{Dialect, quote_fish, quote_posix};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum ScriptFormat {
@@ -16,22 +17,20 @@ pub enum ScriptFormat {
 
 /// A script joins a shell that has programs of its own, so it keeps that shell's `PATH` behind the toolchain.
 pub fn script(variables: &BTreeMap<String, String>, format: ScriptFormat) -> String {
-    let posix = |value: &str| format!("'{}'", value.replace('\'', r"'\''"));
-    let fish = |value: &str| format!("'{}'", value.replace('\\', r"\\").replace('\'', r"\'"));
     let line = |(name, value): (&String, &String)| match (format, name == "PATH") {
         (ScriptFormat::Fish, true) => {
-            format!("set -gx PATH {} $PATH\n", value.split(':').map(fish).collect::<Vec<_>>().join(" "))
+            format!("set -gx PATH {} $PATH\n", value.split(':').map(quote_fish).collect::<Vec<_>>().join(" "))
         }
-        (ScriptFormat::Fish, false) => format!("set -gx {name} {}\n", fish(value)),
+        (ScriptFormat::Fish, false) => Dialect::Fish.export(name, value),
         (ScriptFormat::Github, is_path) => {
             let rest =
                 crate::base::variable("PATH").filter(|_| is_path).map(|rest| format!(":{rest}")).unwrap_or_default();
-            // No value can hold its own hash.
+            // The end marker must not occur in the value, and no text contains its own hash.
             let end = ContentHash::of(format!("{value}{rest}").as_bytes()).short();
             format!("{name}<<{end}\n{value}{rest}\n{end}\n")
         }
-        (_, true) => format!("export PATH={}\"${{PATH:+:$PATH}}\"\n", posix(value)),
-        (_, false) => format!("export {name}={}\n", posix(value)),
+        (_, true) => format!("export PATH={}\"${{PATH:+:$PATH}}\"\n", quote_posix(value)),
+        (_, false) => Dialect::Bash.export(name, value),
     };
     match format {
         ScriptFormat::Json => format!("{:#}\n", serde_json::json!(variables)),

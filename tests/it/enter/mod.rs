@@ -4,3 +4,4 @@ pub mod matrix;
 mod protection;
 mod sandbox;
 pub mod shell;
+mod tasks;

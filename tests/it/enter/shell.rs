@@ -33,7 +33,7 @@ fn the_command_replaces_cutool() {
 #[test]
 fn only_listed_variables_come_in() {
     let world = World::with_hello();
-    world.ask_for("hello = '1'\n[shell]\npass-env = ['MINE', 'TEAM_*', 'PATH']\nenv = { FIXED = 1, TERM = 'ours' }");
+    world.ask_for("hello = '1'\n[shell]\npass-env = ['MINE', 'TEAM_*', 'P*']\nenv = { FIXED = 1, TERM = 'ours' }");
     for name in [
         "MINE",
         "TEAM_A",
@@ -53,6 +53,88 @@ fn only_listed_variables_come_in() {
         .iter()
         .fold(seen, |seen, line| seen.says(line));
     seen.lacks("LD_").lacks("CXX").lacks("CONDA").lacks("/usr/bin");
+    world.sh("", "echo $CUTOOL_PROJECT").prints(world.project().to_str().unwrap());
+}
+
+#[test]
+fn what_steers_a_run_comes_in_and_what_steers_a_build_does_not() {
+    let world = World::with_hello();
+    let run =
+        "CUDA_LAUNCH_BLOCKING NCCL_DEBUG UCX_TLS OMP_NUM_THREADS HSA_XNACK LOCAL_RANK MAX_JOBS PIP_INDEX_URL UV_INDEX";
+    let build = "NCCL_ROOT NCCL_INCLUDE_DIR UCX_HOME HSA_PATH OMPI_CC OMPI_CXXFLAGS CUDA_HOME CUDAFLAGS PIP_TARGET";
+    for name in run.split(' ').chain(build.split(' ')) {
+        world.set(name, "mine");
+    }
+    let seen = world.set("MAKEFLAGS", "CC=mine -j 7").ok("shell -- /usr/bin/env").says("MAKEFLAGS=-j7\n");
+    let mut passed = Vec::from_iter(seen.stdout.lines().filter_map(|line| line.strip_suffix("=mine")));
+    passed.sort_by_key(|name| run.find(name));
+    assert_eq!(passed.join(" "), run);
+    world.settings("pass-env = ['NCCL_ROOT']").sh("", "echo $NCCL_ROOT").prints("mine");
+}
+
+#[test]
+fn a_list_is_merged_behind_the_toolchains() {
+    let world = World::with_hello();
+    world.write("tools/mine", "#!/bin/sh\necho mine").write("tools/hello", "#!/bin/sh\necho theirs");
+    world.ask_for("hello = '1'\n[shell]\npaths = { PATH = 'tools', CMAKE_PREFIX_PATH = ['deps', '/opt/a'] }");
+    world.sh("-C tools", "hello; mine").prints("hello\nmine");
+
+    world.set("CMAKE_PREFIX_PATH", "/opt/b::/opt/a");
+    let merged = format!("{}:/opt/a:/opt/b", world.path("deps").display());
+    world.sh("--pass-env CMAKE_PREFIX_PATH", "echo $CMAKE_PREFIX_PATH").prints(&merged);
+    world.settings("pass-env = ['PATH']").set("PATH", format!("{}:/usr/bin", world.path("tools").display()));
+    world.sh("", "hello; echo ${PATH##*:}").prints("hello\n/usr/bin");
+    world.ask_for("[shell]\npaths.PATH = 'a:b'").fails("shell -- true").says("name each folder by itself");
+}
+
+#[test]
+fn a_prefix_goes_behind_the_toolchain() {
+    let world = World::with_hello();
+    world.ask_for("hello = '1'\nqemu = false\n[build]\ntargets = ['x86_64', 'sbsa']");
+    world.write("../home/site/bin/site", "#!/bin/sh\necho site").write("../home/site/bin/hello", "#!/bin/sh\n");
+    world.write("../home/site/include/site.h", "").write("../home/site/lib64/pkgconfig/site.pc", "");
+    let site = world.outside("home/site").display().to_string();
+    let show =
+        "hello; site; echo $CUTOOL_PREFIXES $CMAKE_PREFIX_PATH $C_INCLUDE_PATH $CUTOOL_RUN_PATH $PKG_CONFIG_PATH";
+    let expected = format!("hello\nsite\n{site} {site} {site}/include {site}/lib64 {site}/lib64/pkgconfig");
+    world.sh(&format!("--prefix ../home/site --prefix {site}/"), show).prints(&expected);
+
+    world.settings("prefixes = ['~/site', '/absent']").sh("", show).prints(&expected);
+    assert_eq!(world.ok("env --json").json()["CUTOOL_PREFIXES"], site);
+    world.sh("-t sbsa", "echo ${CUTOOL_PREFIXES-none}").prints("none");
+    world.fails("shell --prefix absent -- hello").says("--prefix").says("absent");
+    world.fails("shell --prefix cutool.toml -- hello").says("not a folder");
+    world.write("usr/include/stdio.h", "").fails("shell --prefix usr -- hello").says("its C library");
+}
+
+#[test]
+fn everyday_programs_and_the_editor_come_in() {
+    let world = World::with_hello();
+    world.write("../host/troff", "#!/bin/sh\necho page").write("../host/man", "#!/bin/sh\ntroff");
+    world.write("../host/odd-editor", "#!/bin/sh\necho editing $1").write("../host/mine", "#!/bin/sh\necho mine");
+    world.set("PATH", world.outside("host")).set("EDITOR", "odd-editor --wait");
+    world.sh("", "man; $EDITOR; command -v troff mine ps || echo absent").prints("page\nediting --wait\nabsent");
+    world.write("../host/ps", "#!/bin/sh\necho installed since").settings("host-tools = ['mine']");
+    world.sh("", "ps; mine").prints("installed since\nmine");
+}
+
+#[test]
+fn a_missing_command_gets_the_line_that_brings_it() {
+    let world = World::with_hello();
+    world.run("shell -- nvcc").exits(127).says("`cutool add cuda`");
+    world.run("shell -- ninja").exits(127).says("`cutool add ninja`");
+    world.run("shell -- odd").exits(127).says("`cutool add conda:odd`").lacks("host-tools");
+    world.run("shell -- ./odd").exits(127).lacks("hint");
+}
+
+#[test]
+fn the_driver_comes_in_under_its_bare_name_but_no_stub_does() {
+    let world = World::with_hello();
+    for file in ["wsl/libcuda.so", "wsl/libcuda.so.1", "wsl/libother.so", "stubs/libnvidia-ml.so"] {
+        world.write(file, "");
+    }
+    world.set("LD_LIBRARY_PATH", format!("{}:{}", world.path("stubs").display(), world.path("wsl").display()));
+    world.sh("", "cd $LD_LIBRARY_PATH; echo *").prints("libcuda.so libcuda.so.1");
 }
 
 #[test]
