@@ -3,10 +3,8 @@ fn main() {
     println!("cargo::rerun-if-changed=recipes");
     println!("cargo::rerun-if-changed=toolchains");
 
-    // Relocating a position-independent binary of this size, and loading libgcc_s for its unwinder, would take a
-    // quarter of the time to enter a shell.
-    if std::env::var("TARGET").is_ok_and(|target| target == "x86_64-unknown-linux-gnu") {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
+    // Loading libgcc_s for its unwinder would add a tenth to the time that entering a shell takes.
+    if std::env::var("TARGET").is_ok_and(|target| target.ends_with("-linux-gnu")) {
         println!("cargo::rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
     }
 }

@@ -1,14 +1,16 @@
 #!/bin/sh
-# Stands in for nvlink, which writes its library folders into the code that it links. Those of the environment
+# Stands in for nvlink, which writes its library folders into the code that it links. Those of the store
 # are given by way of a file descriptor, so that the output holds no path of the store.
 
-env=${0%/cuda/bin/nvlink}
+store=${CUTOOL_NVCC_TOP:-${0%/*}}
+store=${store%/*/cuda*}
 for argument; do
     shift
     case $argument in
-        "-L$env"/*) argument=-L/proc/self/fd/9${argument#"-L$env"} ;;
+        "-L$store"/*) argument=-L/proc/self/fd/9${argument#"-L$store"} ;;
+        -nvvmpath=*) argument=-nvvmpath=${CUTOOL_NVCC_TOP:-${0%/*}/..}/nvvm ;;
         -dlto | -lto | --link-time-opt)
-            if [ ! -d "$env/cuda/nvvm/lib64" ]; then
+            if [ ! -d "${CUTOOL_NVCC_TOP:-${0%/*}/..}/nvvm/lib64" ]; then
                 echo 'link-time optimisation needs libNVVM: run "cutool add cuda -o components=nvvm"' >&2
                 exit 1
             fi
@@ -16,5 +18,5 @@ for argument; do
     esac
     set -- "$@" "$argument"
 done
-[ -d "$env" ] || env=/
-exec "$0.real" "$@" 9<"$env"
+[ -d "$store" ] || store=/
+exec "$0.real" "$@" 9<"$store"

@@ -1,6 +1,42 @@
 #!/bin/sh
 # Stands in for nvcc, cudafe++ and cicc, each of which lies beside it as NAME.real, so that in cutool's
-# sandbox the same sources give the same bytes. Anywhere else it only runs the real program.
+# sandbox the same sources give the same bytes.
+
+if [ "${0##*/}" = nvcc ]; then
+    # nvcc's own folder has none of the libraries that were added to the toolkit. CUDA_HOME has.
+    export CUTOOL_NVCC_TOP="${0%/*}/.."
+    # shellcheck disable=SC3013 # Every sh on Linux has -ef.
+    [ ! "${CUDA_HOME-}/bin/nvcc.real" -ef "$0.real" ] || CUTOOL_NVCC_TOP=$CUDA_HOME
+
+    # Unless the caller names architectures, it builds for the manifest's GPUs.
+    gpus=${CUTOOL_NVCC_GPUS-} previous='' single='' lto=''
+    set -f
+    # shellcheck disable=SC2086 # These variables hold lists of options.
+    for argument in ${NVCC_PREPEND_FLAGS-} "$@" ${NVCC_APPEND_FLAGS-}; do
+        case $previous:$argument in
+            -X[a-z][a-z]*:* | --*-options:*) [ "${previous#*=}" != "$previous" ] || { previous='' && continue; } ;;
+        esac
+        case $previous:$argument in
+            *:-arch | *:-arch=* | *:-code | *:-code=* | *:-gencode* | *:--gpu-architecture* | *:--gpu-code* | *:--generate-code*) gpus='' ;;
+            -optf:* | --options-file:* | *:-optf=* | *:--options-file=*)
+                IFS=,
+                ! grep -qsE -e '(^|[[:space:]"])-(arch|code|gencode|-gpu-architecture|-gpu-code|-generate-code)([[:space:]=]|$)' ${argument#-*=} || gpus=''
+                unset IFS
+                ;;
+            *:-ptx | *:--ptx | *:-cubin | *:--cubin | *:-optix-ir | *:--optix-ir | *:-ltoir | *:--ltoir | *:-E | *:--preprocess) single=yes ;;
+            *:-dlto | *:--dlink-time-opt) lto=yes ;;
+        esac
+        previous=$argument
+    done
+    # Some modes take one architecture, and -dlto takes it only in the short form. They get the oldest.
+    if [ -n "$gpus" ] && [ -n "$single$lto" ]; then
+        gpus=${gpus#*code=}
+        gpus=-arch=${gpus%% *}
+    fi
+    # shellcheck disable=SC2086
+    set -- $gpus "$@"
+    set +f
+fi
 
 [ -x /cutool/isolate ] || exec "$0.real" "$@"
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::artifact::Artifact;
 use crate::base::digest::Key;
+use crate::base::json_text::{array, object, record, string, strings};
 use crate::base::name::{self, RelPath};
 
 #[derive(Debug, thiserror::Error)]
@@ -55,7 +56,25 @@ pub struct Edit {
 impl Layout {
     /// Names what these rules make of an archive. Its file name counts, since that picks the format.
     pub fn key_for(&self, archive: &Artifact) -> Key {
-        Key::of_encoded(&crate::base::digest::to_json(&(archive.sha256, &archive.file, self)))
+        Key::of_encoded(array([string(archive.sha256), string(&archive.file), self.key_text()]).as_bytes())
+    }
+
+    /// The rules as they enter a key.
+    pub fn key_text(&self) -> String {
+        let Self { moves, keep, drop, edit, relocate, alias } = self;
+        let pairs = |pairs: &[(String, String)]| array(pairs.iter().map(|(find, replace)| strings([find, replace])));
+        let edits = edit.iter().map(|Edit { files, find, replace }| {
+            object([("files", string(files)), ("find", string(find)), ("replace", string(replace))])
+        });
+        let fields = [
+            ("move", pairs(moves)),
+            ("keep", strings(keep)),
+            ("drop", strings(drop)),
+            ("edit", array(edits)),
+            ("relocate", strings(relocate)),
+            ("alias", pairs(alias)),
+        ];
+        record(fields, |_| true)
     }
 
     pub fn compile(&self) -> Result<Rules, Error> {

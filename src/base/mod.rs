@@ -7,11 +7,13 @@ pub mod diagnostic;
 pub mod digest;
 pub mod gpu;
 pub mod home;
+pub mod json_text;
 pub mod layout;
 pub mod name;
 pub mod progress;
 pub mod settings;
 pub mod signature;
+pub mod threads;
 pub mod version;
 
 /// As `toolchains/hosts.toml` would call this machine.

@@ -9,6 +9,8 @@ pub enum Event<'a> {
     Read(&'a Artifact, u64),
     Fetched(&'a Artifact),
     Status(&'a str),
+    /// The next result may be wrong unless the user acts, so this shows even with `--quiet`.
+    Notice(&'a str),
     /// Something went wrong, and the job goes on.
     Warning(&'a str),
 }

@@ -11,6 +11,7 @@ use crate::ops::Context;
 
 #[derive(Debug, clap::Args)]
 pub struct CompletionsArgs {
+    /// The shell to complete in
     shell: clap_complete::Shell,
 }
 

@@ -2,7 +2,6 @@ use std::process::ExitCode;
 
 use super::Outcome;
 use crate::ops::{Context, Selection};
-use crate::project::resolve::Unlock;
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -15,22 +14,11 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Outcome {
     if args.all {
-        let mut project = context.project()?;
-        context.register(&project, &args.selection)?;
-        let resolved = context.lock(&mut project, Unlock::Nothing)?;
-        let wanted = resolved.all()?;
-        for ((plan, _), (request, _)) in context.realise(&project, &wanted, None)?.iter().zip(&wanted) {
-            let store = context.store()?;
-            context.status(format_args!(
-                "ready for {}: {}",
-                request.slot(),
-                store.env_path(&plan.name(store)).display()
-            ));
+        for (slot, path) in context.fetch_all()? {
+            context.status(format_args!("ready for {slot}: {}", path.display()));
         }
-    }
-    let ready = context.ready(&args.selection, None)?;
-    if !args.all {
-        context.status(format_args!("ready: {}", ready.path.display()));
+    } else {
+        context.status(format_args!("ready: {}", context.fetch(&args.selection)?.path.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

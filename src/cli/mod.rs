@@ -16,10 +16,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::base::diagnostic::Diagnostic;
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ops::{Context, Options};
 use crate::run::sandbox;
+use crate::store::{SYNC_VERB, Store};
 
 /// Pinned, hermetic toolchains and cross-compilation for GPU C++
 #[derive(Debug, Parser)]
@@ -124,10 +124,14 @@ fn run() -> Outcome {
     // Building the parser would be a quarter of the time for these two, which can run once for every compile.
     let Cli { global, command } = match &Vec::from_iter(std::env::args_os())[..] {
         [_, verb, _, command @ ..] if verb == sandbox::ISOLATE_VERB => sandbox::exit_like(sandbox::isolate(command)?),
+        [_, verb, home] if verb == SYNC_VERB => return Ok(exit_code(Store::new(home.as_ref()).sync().is_ok())),
         [_, verb, dashes, command @ ..] if verb == "shell" && dashes == "--" => Cli::running(command),
         words => Cli::parse_from(words),
     };
     let context = &global.context()?;
+    if matches!(command, Command::Binary(_) | Command::Share(_) | Command::Store(_)) {
+        context.start_workers();
+    }
     match command {
         Command::Project(command) => project::run(context, command),
         Command::Fetch(args) => fetch::run(context, args),

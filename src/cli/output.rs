@@ -76,7 +76,7 @@ impl Terminal {
 
 impl Progress for Terminal {
     fn report(&self, event: Event<'_>) {
-        if self.verbosity == Verbosity::Quiet {
+        if self.verbosity == Verbosity::Quiet && !matches!(event, Event::Notice(_)) {
             return;
         }
         let mut fetch = self.fetch.lock().unwrap_or_else(PoisonError::into_inner);
@@ -118,6 +118,7 @@ impl Progress for Terminal {
                 }
             }
             Event::Status(text) => say(&fetch, text.to_owned()),
+            Event::Notice(text) => say(&fetch, format!("note: {text}")),
             Event::Warning(text) => say(&fetch, format!("warning: {text}")),
         }
     }

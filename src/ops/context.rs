@@ -54,7 +54,14 @@ impl Context {
     }
 
     pub fn store(&self) -> Result<&Store> {
-        once(&self.store, || Ok(Store::new(&crate::base::home::home()?)))
+        once(&self.store, || Ok(Store::new(&crate::base::home::home()?).with_background_sync()))
+    }
+
+    /// Must come before parallel work and writes to the store. Entering a ready environment needs neither.
+    pub fn start_workers(&self) {
+        // A command that needs the store will report what is wrong with it.
+        self.store().into_iter().for_each(Store::allow_writes);
+        crate::base::threads::start();
     }
 
     pub fn settings(&self) -> Result<&Settings> {

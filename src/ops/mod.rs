@@ -4,11 +4,13 @@ pub mod binary;
 pub mod channels;
 mod context;
 pub mod enter;
+mod ide;
 pub mod project;
 mod ready;
 pub mod realise;
 mod selection;
 pub mod share;
+pub mod store;
 
 pub use context::{Context, Options};
 pub use selection::Selection;

@@ -1,49 +1,117 @@
 //! Making the selected environment ready to enter.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::realise::Realiser;
+use super::realise::{Check, Realiser};
 use super::{Context, Selection};
 use crate::base::diagnostic::Result;
+use crate::base::progress::Event;
 use crate::net;
-use crate::project::lock::Environment;
-use crate::project::resolve::{self, Request};
-use crate::project::{Project, package};
-use crate::run::build;
-use crate::run::enter::{self, Entry, Ready};
+use crate::project::Project;
+use crate::project::lock::{Environment, Slot};
+use crate::project::resolve::{self, Request, Unlock};
+use crate::run::enter::{self, Entry, Ready, Summary};
 use crate::run::env::Plan;
+use crate::run::{build, sandbox};
 use crate::store::Lease;
 
 impl Context {
     pub fn realiser(&self) -> Result<Realiser<'_>> {
-        Ok(Realiser { store: self.store()?, settings: self.settings()?, progress: &*self.progress })
+        self.start_workers();
+        Ok(Realiser {
+            store: self.store()?,
+            settings: self.settings()?,
+            progress: &*self.progress,
+            check: Check::Files,
+        })
     }
 
-    /// The selected environment, as it will be seen at `seen_at` or else in the store.
+    /// The selected environment, for entering it. It will be seen at `seen_at`, or else in the store.
     pub fn ready(&self, selection: &Selection, seen_at: Option<&Path>) -> Result<Ready> {
+        let ready = self.prepare(selection, seen_at, Check::Records)?;
+        if let Some(changes) = ready.changes_since_last_entry() {
+            self.progress.report(Event::Notice(&format!(
+                "the tools have changed: {}\n      Objects that were built before are stale. CMake sees to its own; \
+                 with any other build system, clean first.",
+                changes.join(", ")
+            )));
+        }
+        Ok(ready)
+    }
+
+    /// Makes the selected environment ready, and restores any of its files that are missing or changed.
+    pub fn fetch(&self, selection: &Selection) -> Result<Ready> {
+        self.prepare(selection, None, Check::Files)
+    }
+
+    /// Restores the files of the selected environment, if it is in the store and some are missing or changed.
+    /// Says whether there were any.
+    pub fn repair_selected(&self, selection: &Selection) -> Result<bool> {
         let (store, mut project) = (self.store()?, self.project_for(selection)?);
-        let cached = Ready::look_up(store, &project, enter::key(store, &project, &(selection, seen_at)));
+        let resolved = self.lock_for(&mut project, selection)?;
+        let (request, environment) = selection.pick(&resolved)?;
+        let mut repaired = false;
+        for seen_at in [None, Some(Path::new(sandbox::ENV))] {
+            let plan = self.realiser()?.plan(&environment.packages, &project.root, seen_at)?;
+            let name = plan.folders(store).environment().name.clone();
+            if store.env_path(&name).exists() && !store.is_intact_with_parts(&name) {
+                self.realise(&project, &[(request.clone(), environment)], seen_at)?;
+                repaired = true;
+            }
+        }
+        Ok(repaired)
+    }
+
+    /// As [`Self::fetch`], for every target and profile.
+    pub fn fetch_all(&self) -> Result<Vec<(Slot, PathBuf)>> {
+        let mut project = self.project()?;
+        self.register(&project, &Selection::default())?;
+        let resolved = self.lock(&mut project, Unlock::Nothing)?;
+        let wanted = resolved.all()?;
+        let _leases = self.realise(&project, &wanted, None)?;
+        // Each way to ask for one is then a look-up, also once the store is read-only.
+        self.prepare(&Selection::default(), None, Check::Records)?;
+        let prepare = |slot: &Slot| Ok((slot.clone(), self.prepare(&Selection::of(slot), None, Check::Records)?.path));
+        wanted.iter().map(|(_, environment)| prepare(&environment.slot)).collect()
+    }
+
+    pub(super) fn prepare(&self, selection: &Selection, seen_at: Option<&Path>, check: Check) -> Result<Ready> {
+        let (store, mut project) = (self.store()?, self.project_for(selection)?);
+        let key = |project: &Project| {
+            let choice = [&selection.target, &selection.profile].map(|name| name.as_deref().unwrap_or_default());
+            enter::key(store, project, choice.into_iter().chain(selection.with.iter().map(String::as_str)), seen_at)
+        };
+        let cached = Entry::look_up(store, &project, key(&project)).filter(|(entry, _)| {
+            check == Check::Records || {
+                self.start_workers();
+                store.is_intact_with_parts(&entry.env)
+            }
+        });
         self.register(&project, selection)?;
-        if let Some(ready) = cached {
-            return Ok(ready);
+        if let Some((entry, lease)) = cached {
+            return Ready::new(store, entry, project.root, lease, seen_at);
         }
         let resolved = self.lock_for(&mut project, selection)?;
         let (request, environment) = selection.pick(&resolved)?;
         // Taken first, so that an edit during the build shows next time.
         let paths = environment.packages.iter().filter_map(|package| package.build.as_ref()?.path.clone());
         let sources = paths.map(|path| (path.clone(), build::fingerprint(&project.root.join(path)))).collect();
-        let (plan, lease) = self.realise(&project, &[(request.clone(), environment)], seen_at)?.remove(0);
+        let (plan, lease) = self.realise_with(&project, &[(request.clone(), environment)], seen_at, check)?.remove(0);
+        let description = plan.folders(store).description(store)?;
         let entry = Entry {
-            env: plan.name(store),
+            env: description.name,
             profile: request.profile.clone(),
-            variables: package::variables(&plan.packages),
+            target: environment.slot.target.clone(),
+            with: selection.with.clone(),
+            variables: description.variables,
             shell: resolved.manifest.profile(&request.profile)?.shell.clone(),
             access: request.host.shell.clone(),
             sources,
+            summary: Summary::of(&plan, &environment.gpus).to_text(),
         };
         // A read-only store takes the long way each time.
-        let _ = store.cache(enter::key(store, &project, &(selection, seen_at)), &entry);
-        Ok(Ready { path: store.env_path(&entry.env), entry, project: project.root, lease })
+        let _ = store.cache(key(&project), &entry);
+        Ready::new(store, entry, project.root, lease, seen_at)
     }
 
     /// Tells `gc` about the project.
@@ -62,7 +130,17 @@ impl Context {
         wanted: &[(Request<'_>, &Environment)],
         seen_at: Option<&Path>,
     ) -> Result<Vec<(Plan, Lease)>> {
-        let realiser = self.realiser()?;
+        self.realise_with(project, wanted, seen_at, Check::Files)
+    }
+
+    fn realise_with(
+        &self,
+        project: &Project,
+        wanted: &[(Request<'_>, &Environment)],
+        seen_at: Option<&Path>,
+        check: Check,
+    ) -> Result<Vec<(Plan, Lease)>> {
+        let realiser = Realiser { check, ..self.realiser()? };
         let plans = wanted.iter().map(|(_, environment)| realiser.plan(&environment.packages, &project.root, seen_at));
         let plans = plans.collect::<Result<Vec<_>>>()?;
         match realiser.realise(&plans) {

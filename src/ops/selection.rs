@@ -2,7 +2,7 @@
 
 use crate::base::diagnostic::Result;
 use crate::project::Resolved;
-use crate::project::lock::Environment;
+use crate::project::lock::{Environment, Slot};
 use crate::project::manifest::DEFAULT_PROFILE;
 use crate::project::resolve::Request;
 
@@ -21,6 +21,11 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// The one that means just this environment.
+    pub fn of(slot: &Slot) -> Self {
+        Self { target: Some(slot.target.clone()), profile: Some(slot.profile.clone()), with: Vec::new() }
+    }
+
     pub fn profile(&self) -> &str {
         self.profile.as_deref().unwrap_or(DEFAULT_PROFILE)
     }

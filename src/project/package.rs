@@ -11,6 +11,10 @@ use crate::base::name::{RelPath, Variable};
 
 /// Stands for the environment's root in variables and generated files.
 pub const ROOT: &str = "@ENV@";
+/// Stands for the folder that holds the store folders of all tools.
+pub const STORE: &str = "@STORE@";
+/// Stands, in variables and in files for editors, for a path that leads to the project's environment also after the lock has changed.
+pub const STABLE: &str = "@STABLE@";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

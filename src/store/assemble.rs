@@ -1,4 +1,4 @@
-//! How trees make up the folder of an environment.
+//! How trees make up a store folder: that of a tool, or of an environment.
 
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 use std::io;
@@ -19,7 +19,7 @@ pub(super) const PRIVATE: &str = ".cutool";
 pub(super) const LEASE: &str = ".cutool/lease";
 const RECORD: &str = ".cutool/assembly";
 
-const USES: &str = ".cutool/uses";
+pub(super) const USES: &str = ".cutool/uses";
 
 /// The names of the other store folders that `folder` needs beside it.
 pub fn linked_folders(folder: &Path) -> Vec<String> {
@@ -44,14 +44,29 @@ impl Layer {
     }
 }
 
-/// What an environment is made of. It is kept inside, for `verify` and `gc`.
+/// What a store folder is made of. It is kept inside, for `verify` and `gc`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Assembly {
     pub layers: Vec<Layer>,
-    /// Where the environment will be seen, if templates must not get its real path.
+    /// The path that templates are filled with. Release 0.1.0 left it out for the folder's real path.
     pub seen_at: Option<PathBuf>,
-    /// Whatever the maker needs to make it again.
-    pub origin: serde_json::Value,
+    /// The names of the folders that it links to, directly or not.
+    #[serde(default)]
+    pub uses: Vec<String>,
+    /// Its tools and their versions, for messages.
+    #[serde(default)]
+    pub tools: Vec<String>,
+    /// Whether it is only a part of environments, and goes when the last of them does.
+    #[serde(default)]
+    pub is_part: bool,
+}
+
+/// The file in a folder: its assembly, and whatever its maker needs to make it again.
+#[derive(Serialize, Deserialize)]
+struct Record<A, O> {
+    #[serde(flatten)]
+    assembly: A,
+    origin: O,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -65,9 +80,10 @@ pub type Merged<'a> = BTreeMap<RelPath, Placed<'a>>;
 
 impl Assembly {
     /// `trees` are those of the layers, in their order.
-    pub fn merge<'a>(&'a self, trees: &'a [Tree]) -> Result<Merged<'a>> {
+    pub fn merge<'a>(&'a self, trees: impl IntoIterator<Item = &'a Tree>) -> Result<Merged<'a>> {
         let clash = |path: &str, a: &Layer, b: &Layer| {
-            Diagnostic::new(format!("{} and {} both provide {path}, with different content", a.name, b.name))
+            let (first, second) = (std::cmp::min(&a.name, &b.name), std::cmp::max(&a.name, &b.name));
+            Diagnostic::new(format!("{first} and {second} both provide {path}, with different content"))
                 .hint("leave that path out of one of them, with `drop` in its recipe")
         };
         let mut merged = Merged::new();
@@ -105,12 +121,27 @@ pub(super) fn folders<'a>(merged: &'a Merged<'_>) -> BTreeSet<&'a str> {
 
 impl Store {
     pub fn assembly(&self, env: &str) -> Option<Assembly> {
-        read_sealed(&self.env_path(env).join(RECORD))
+        let mut assembly: Assembly = read_sealed(&self.env_path(env).join(RECORD))?;
+        if assembly.tools.is_empty() {
+            assembly.tools = assembly.layers.iter().map(|layer| layer.group.clone()).collect();
+            assembly.tools.dedup();
+        }
+        Some(assembly)
+    }
+
+    /// What the maker of `env` recorded.
+    pub fn origin<O: serde::de::DeserializeOwned>(&self, env: &str) -> Option<O> {
+        read_sealed::<Record<Assembly, O>>(&self.env_path(env).join(RECORD)).map(|record| record.origin)
+    }
+
+    /// Costs one `stat`. The record is as old as every stored file, so a purge by age takes it too.
+    pub fn has_record(&self, env: &str) -> bool {
+        self.env_path(env).join(RECORD).exists()
     }
 
     /// The content of a template, for an environment that is seen at `root`.
     pub fn fill(&self, object: &Object, placeholder: &Placeholder, layer: &Layer, root: &Path) -> io::Result<Vec<u8>> {
-        let prefix = layer.prefix(root);
+        let prefix = if placeholder.parent { root.parent().unwrap_or(root).to_owned() } else { layer.prefix(root) };
         let content = fs_err::read(self.object_path(object))?;
         replace_prefix(&content, placeholder, prefix.as_os_str().as_encoded_bytes()).ok_or_else(|| {
             let limit = placeholder.text.len();
@@ -162,11 +193,15 @@ impl Store {
         if self.is_shared() { 0o2775 } else { 0o555 }
     }
 
-    pub(super) fn write_record(folder: &Path, assembly: &Assembly) -> io::Result<()> {
+    pub(super) fn write_record(folder: &Path, assembly: &Assembly, origin: &impl Serialize) -> io::Result<()> {
         fs_err::create_dir_all(folder.join(PRIVATE))?;
         lease::open_lock(&folder.join(LEASE))?;
-        super::remove(&folder.join(RECORD))?;
-        write_new(&folder.join(RECORD), &seal(assembly), false)
+        let uses: String = assembly.uses.iter().flat_map(|name| [name, "\n"]).collect();
+        for (name, content) in [(USES, uses.into_bytes()), (RECORD, seal(&Record { assembly, origin }))] {
+            super::remove(&folder.join(name))?;
+            write_new(&folder.join(name), &content, false)?;
+        }
+        Ok(())
     }
 }
 
@@ -203,7 +238,7 @@ mod tests {
 
     #[test]
     fn binary_strings_keep_their_length() {
-        let placeholder = |binary| Placeholder { text: "/old/old".into(), binary };
+        let placeholder = |binary| Placeholder { text: "/old/old".into(), binary, parent: false };
         let content = b"a\0/old/old/x:/old/old/y\0b";
         assert_eq!(
             replace_prefix(content, &placeholder(true), b"/new").unwrap(),

@@ -8,12 +8,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rustix::fs::{Timespec, Timestamps};
 use rustix::process::{Pid, test_kill_process};
 
 use super::{Area, Staging, Store, assemble, file_name, set_mode};
 
 /// No one can ask whether a process on another host still runs, so its claim counts for this long.
 const REMOTE_CLAIM: Duration = Duration::from_secs(30 * 24 * 3600);
+/// An empty file, made when a cutool that records each use of an environment first wrote to the store.
+pub(super) const USE_RECORDED_SINCE: &str = "use-recorded-since";
 const WHOLE_STORE: &str = "store";
 
 #[derive(Debug)]
@@ -24,7 +27,7 @@ pub struct Lease {
 
 impl Lease {
     /// Lets the claim live on in the program that this process becomes, and in its children.
-    pub fn bequeath(&self) -> io::Result<()> {
+    pub fn inherit_across_exec(&self) -> io::Result<()> {
         // Scripts take low descriptors for their own.
         let copy = rustix::io::fcntl_dupfd_cloexec(&self.file, 100).or_else(|_| rustix::io::dup(&self.file))?;
         rustix::io::fcntl_setfd(&copy, rustix::io::FdFlags::empty())?;
@@ -44,6 +47,8 @@ impl Drop for Writer<'_> {
     fn drop(&mut self) {
         // The process may live on as a shell, which must not keep `gc` waiting.
         self.lease.claim.iter().for_each(|claim| drop(std::fs::remove_file(claim)));
+        let _ = self.lease.file.unlock();
+        self.store.sync_in_background();
     }
 }
 
@@ -76,16 +81,20 @@ pub(super) enum Access {
 
 impl Store {
     pub fn writer(&self) -> io::Result<Writer<'_>> {
+        crate::base::threads::start();
         self.create_folders()?;
         let lease = self.claim(open_lock(&self.lock_path())?, WHOLE_STORE);
         self.mark_unsynced()?;
         Ok(Writer { store: self, lease })
     }
 
-    /// Claims an environment, if it exists.
+    /// Claims an environment if it exists, and records that it was used now.
     pub fn lease(&self, env: &str) -> Option<Lease> {
         let path = self.env_path(env).join(assemble::LEASE);
         let lease = self.claim(File::open(&path).ok()?, env);
+        // In a read-only store, nothing is collected either.
+        let now = Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
+        let _ = rustix::fs::futimens(&lease.file, &Timestamps { last_access: now, last_modification: now });
         // `gc` may have taken the folder away while this process waited for the lock.
         (path.metadata().ok()?.ino() == lease.file.metadata().ok()?.ino()).then_some(lease)
     }
@@ -104,7 +113,8 @@ impl Store {
             fs_err::create_dir_all(&folder)?;
             self.share(&folder)?;
         }
-        Ok(())
+        let since = self.root.join(USE_RECORDED_SINCE);
+        if since.exists() { Ok(()) } else { open_lock(&since).map(drop) }
     }
 
     fn lock_path(&self) -> PathBuf {
@@ -114,6 +124,11 @@ impl Store {
     pub(super) fn access_store(&self) -> io::Result<Access> {
         self.create_folders()?;
         self.access(open_lock(&self.lock_path()).ok(), WHOLE_STORE)
+    }
+
+    /// As [`Self::access_store`], but makes nothing: the user may be deleting the store.
+    pub(super) fn access_existing_store(&self) -> io::Result<Access> {
+        self.access(File::options().write(true).open(self.lock_path()).ok(), WHOLE_STORE)
     }
 
     pub(super) fn has_lockless_writer(&self) -> io::Result<bool> {

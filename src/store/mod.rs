@@ -1,4 +1,4 @@
-//! Immutable files and trees by hash, and the environments that are linked from them.
+//! Immutable files and trees by hash, and the folders of tools and environments that are linked from them.
 //!
 //! Everything is made under `tmp` and published by a rename, so a reader sees it whole or not at all.
 //! File locks only keep `gc` away from what is in use; nothing else depends on them.
@@ -6,34 +6,38 @@
 
 pub mod archive;
 mod assemble;
-mod draft;
+mod builder;
 mod gc;
 pub mod ingest;
 mod lease;
+mod projects;
+mod read_only;
 mod staging;
+mod sync;
 mod tree;
 mod verify;
 
 use std::ffi::OsStr;
 use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembly, Layer, Merged, Placed, linked_folders};
-pub use draft::Draft;
-pub use gc::{Collected, Usage, Wanted};
+pub use builder::FolderBuilder;
+pub use gc::{Collected, Keep, Removed, Usage};
 pub use lease::{Lease, Writer};
+pub use projects::ProjectState;
 pub use staging::{AddError, Staging};
+pub use sync::SYNC_VERB;
 pub use tree::{Entry, Object, Tree, TreeError};
-pub use verify::Damage;
+pub use verify::{Damage, Fault};
 
 use crate::base::digest::{ContentHash, Key};
 
 /// The format version. A later format gets a folder of its own.
 const FORMAT: &str = "v1";
 
-/// Every stored file has this mtime, the second day that a zip file can hold. An edit shows as another one.
+/// Every stored file has this mtime, the second day that a zip file can hold. Writing to the file changes it.
 pub const MTIME: i64 = 315_619_200;
 
 /// The store's top-level folders.
@@ -44,6 +48,8 @@ pub enum Area {
     Envs,
     /// The projects that use the store.
     Roots,
+    /// For each project, the environment that it has now.
+    Projects,
     /// Whatever can be worked out again.
     Cache,
     Logs,
@@ -55,11 +61,12 @@ pub enum Area {
 }
 
 impl Area {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Objects,
         Self::Trees,
         Self::Envs,
         Self::Roots,
+        Self::Projects,
         Self::Cache,
         Self::Logs,
         Self::Leases,
@@ -73,6 +80,7 @@ impl Area {
             Self::Trees => "trees",
             Self::Envs => "envs",
             Self::Roots => "roots",
+            Self::Projects => "projects",
             Self::Cache => "cache",
             Self::Logs => "logs",
             Self::Leases => "leases",
@@ -85,12 +93,20 @@ impl Area {
 #[derive(Debug, Clone)]
 pub struct Store {
     root: PathBuf,
+    /// Whether this program answers to [`SYNC_VERB`].
+    can_sync: bool,
 }
 
 impl Store {
     /// Touches nothing on disk, so that a read-only store can be entered.
     pub fn new(home: &Path) -> Self {
-        Self { root: home.join(FORMAT) }
+        Self { root: home.join(FORMAT), can_sync: false }
+    }
+
+    /// For a program that answers to [`SYNC_VERB`]: it is started again, in the background, after each write.
+    #[must_use]
+    pub fn with_background_sync(self) -> Self {
+        Self { can_sync: true, ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -141,28 +157,6 @@ impl Store {
         self.write_sealed(&self.area(Area::Cache).join(key.to_string()), value)
     }
 
-    /// Makes a project known to `gc`.
-    pub fn add_root(&self, project: &Path) -> io::Result<()> {
-        let root = self.area(Area::Roots).join(ContentHash::of(project.as_os_str().as_bytes()).short());
-        let link = || std::os::unix::fs::symlink(project, &root);
-        match link().or_else(|error| {
-            if error.kind() == io::ErrorKind::NotFound {
-                self.create_folders().and_then(|()| link())
-            } else {
-                Err(error)
-            }
-        }) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
-            result => result,
-        }
-    }
-
-    /// Each known project, with the link that makes it known.
-    pub fn roots(&self) -> io::Result<Vec<(PathBuf, PathBuf)>> {
-        let links = self.list(Area::Roots)?.into_iter();
-        Ok(links.filter_map(|link| Some((link.read_link().ok()?, link))).collect())
-    }
-
     pub fn envs(&self) -> io::Result<Vec<String>> {
         Ok(self.list(Area::Envs)?.iter().map(|path| file_name(path).to_owned()).collect())
     }
@@ -190,10 +184,7 @@ impl Store {
     }
 
     fn write_sealed(&self, path: &Path, value: &impl serde::Serialize) -> io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(self.area(Area::Tmp))?;
-        file.write_all(&seal(value))?;
-        file.as_file().set_permissions(PermissionsExt::from_mode(0o444))?;
-        fs_err::rename(file.into_temp_path(), path)
+        write_unsynced(&self.area(Area::Tmp), path, &seal(value), 0o444)
     }
 }
 
@@ -229,6 +220,14 @@ fn read_sealed<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
     let text = std::fs::read_to_string(path).ok()?;
     let (hash, json) = text.split_once('\n')?;
     (hash.parse().ok() == Some(ContentHash::of(json.as_bytes()))).then(|| serde_json::from_str(json).ok())?
+}
+
+/// An atomic write that does not wait for the disk, for files whose readers notice a torn one.
+fn write_unsynced(staging: &Path, path: &Path, content: &[u8], mode: u32) -> io::Result<()> {
+    let mut file = crate::base::atomic::temporary(staging)?;
+    file.write_all(content)?;
+    file.as_file().set_permissions(PermissionsExt::from_mode(mode))?;
+    fs_err::rename(file.into_temp_path(), path)
 }
 
 fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {

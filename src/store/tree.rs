@@ -1,6 +1,7 @@
 //! A tree: paths, and the content of each by hash.
 
 use std::collections::{BTreeMap, btree_map};
+use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 
@@ -62,6 +63,13 @@ impl Tree {
 
     pub fn get(&self, path: &str) -> Option<&Entry> {
         self.0.get(path)
+    }
+
+    /// The empty path is the tree's root.
+    pub fn has_folder(&self, path: &str) -> bool {
+        let start = if path.is_empty() { String::new() } else { format!("{path}/") };
+        let mut rest = self.0.range::<str, _>((Bound::Included(start.as_str()), Bound::Unbounded));
+        rest.next().is_some_and(|(first, _)| first.as_str().starts_with(&start))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&RelPath, &Entry)> {

@@ -7,10 +7,14 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use rustix::fs::AtFlags;
 
 use super::assemble::{self, PRIVATE};
-use super::lease::Access;
-use super::{Area, Assembly, Entry, Merged, Object, Placed, Store, Tree, Writer, file_name, list, remove, set_mode};
+use super::staging::freeze;
+use super::{
+    Area, Assembly, Entry, Layer, MTIME, Merged, Object, Placed, Store, Tree, Writer, file_name, linked_folders, list,
+    remove, set_mode,
+};
 use crate::base::diagnostic::Result;
 use crate::base::digest::ContentHash;
 
@@ -18,7 +22,7 @@ use crate::base::digest::ContentHash;
 pub struct Damage {
     pub path: PathBuf,
     pub fault: Fault,
-    /// The environment that holds `path`, if one does.
+    /// The store folder that holds `path`, if one does.
     pub env: Option<String>,
 }
 
@@ -50,23 +54,15 @@ fn has_content(path: &Path, hash: ContentHash, executable: bool) -> bool {
         && std::fs::File::open(path).and_then(ContentHash::of_reader).is_ok_and(|actual| actual == hash)
 }
 
-fn boot() -> String {
-    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").map_or_else(|_| "unknown".into(), |id| id.trim().into())
-}
-
 impl Store {
     /// Hashes every file.
     pub fn verify(&self) -> Result<Vec<Damage>> {
-        self.verify_since(i64::MIN)
-    }
-
-    /// Leaves out objects and environments that have not been touched since `time`.
-    fn verify_since(&self, time: i64) -> Result<Vec<Damage>> {
-        let recent = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| metadata.ctime() >= time);
+        crate::base::threads::start();
         let changed = |path: &PathBuf| Damage { path: path.clone(), fault: Fault::Changed, env: None };
 
         let objects = self.objects()?;
-        let bad_objects: HashSet<&PathBuf> = (objects.par_iter().filter(|path| recent(path)))
+        let bad_objects: HashSet<&PathBuf> = objects
+            .par_iter()
             .filter(|path| {
                 let (hash, executable) =
                     file_name(path).strip_suffix('x').map_or((file_name(path), false), |hash| (hash, true));
@@ -83,10 +79,10 @@ impl Store {
             missing.map(|path| Damage { path, fault: Fault::Missing, env: None }).collect()
         }));
 
-        for env in self.envs()?.iter().filter(|env| recent(&self.env_path(env))) {
+        for env in &self.envs()? {
             let whole = self.assembly(env).and_then(|assembly| {
                 let trees: Option<Vec<Tree>> = assembly.layers.par_iter().map(|layer| self.tree(layer.tree)).collect();
-                Some((assembly, trees?))
+                Some((assembly, trees?)).filter(|(assembly, _)| self.has_parts(env, assembly))
             });
             match whole {
                 Some((assembly, trees)) => {
@@ -145,41 +141,51 @@ impl Store {
         (!right).then_some(Fault::Changed)
     }
 
-    /// Syncing each file would double the time of a fetch. Instead one synced mark says that this boot wrote.
-    pub(super) fn mark_unsynced(&self) -> io::Result<()> {
-        let mark = self.area(Area::Unsynced).join(boot());
-        if !mark.exists() {
-            fs_err::OpenOptions::new().append(true).create(true).open(mark)?;
-            fs_err::File::open(self.area(Area::Unsynced))?.sync_all()?;
-        }
-        Ok(())
+    fn has_parts(&self, env: &str, assembly: &Assembly) -> bool {
+        linked_folders(&self.env_path(env)) == assembly.uses && assembly.uses.iter().all(|part| self.has_record(part))
     }
 
-    fn earlier_boots(&self) -> io::Result<Vec<PathBuf>> {
-        let (mut marks, boot) = (self.list(Area::Unsynced)?, boot());
-        marks.retain(|mark| file_name(mark) != boot);
-        Ok(marks)
+    /// As [`Self::is_intact`], also for every folder that `env` links to.
+    pub fn is_intact_with_parts(&self, env: &str) -> bool {
+        let parts = linked_folders(&self.env_path(env));
+        parts.par_iter().map(String::as_str).chain([env]).with_max_len(1).all(|folder| self.is_intact(folder))
     }
 
-    pub fn has_earlier_boots(&self) -> bool {
-        self.earlier_boots().is_ok_and(|marks| !marks.is_empty())
-    }
-
-    /// Checks what earlier boots wrote, in case one ended in a power cut. Once it is found whole, it is not
-    /// checked again.
-    pub fn verify_earlier_boots(&self) -> Result<Vec<Damage>> {
-        let marks = self.earlier_boots()?;
-        let Some(since) = marks.iter().filter_map(|mark| Some(mark.metadata().ok()?.mtime())).min() else {
-            return Ok(Vec::new());
+    /// Whether every file of the folder `env` is there, with its size and mtime. Hashes only those whose mtime is off.
+    pub fn is_intact(&self, env: &str) -> bool {
+        let (folder, Some(assembly)) = (self.env_path(env), self.assembly(env)) else { return false };
+        let root = assembly.seen_at.as_deref().unwrap_or(&folder);
+        let layer_is_intact = |layer: &Layer| {
+            let (base, Some(tree)) = (layer.prefix(&folder), self.tree(layer.tree)) else { return false };
+            let Ok(opened) = std::fs::File::open(&base) else { return tree.iter().next().is_none() };
+            Vec::from_iter(tree.iter()).into_par_iter().with_min_len(256).all(|(path, entry)| {
+                let Ok(found) = rustix::fs::statat(&opened, path.as_str(), AtFlags::SYMLINK_NOFOLLOW) else {
+                    return false;
+                };
+                let is_unchanged =
+                    |object: &Object| found.st_mtime == MTIME && (found.st_mode & 0o100 != 0) == object.executable;
+                match entry {
+                    Entry::File(object) if is_unchanged(object) => u64::try_from(found.st_size) == Ok(object.size),
+                    Entry::Template(object, _) if is_unchanged(object) => true,
+                    _ => self.check_by_content(&base.join(path), Placed { entry, layer }, root),
+                }
+            })
         };
-        // A mark may be that of another host which is still writing. A read-only store is checked each time.
-        let access = self.access_store();
-        let damage = self.verify_since(since)?;
-        if damage.is_empty() && matches!(access, Ok(Access::Sole(Some(_)))) {
-            rustix::fs::syncfs(fs_err::File::open(&self.root)?.file()).map_err(io::Error::from)?;
-            marks.iter().try_for_each(|mark| remove(mark))?;
+        assembly.layers.par_iter().all(layer_is_intact)
+            && self.has_parts(env, &assembly)
+            && folder.join(assemble::LEASE).exists()
+    }
+
+    /// A right file gets the store's mtime back, so that a store which was copied is hashed only once.
+    fn check_by_content(&self, path: &Path, placed: Placed<'_>, root: &Path) -> bool {
+        let is_right = match placed.entry {
+            Entry::File(object) => is_copy_of(path, object),
+            _ => self.fault(path, placed, root, &HashSet::new()).is_none(),
+        };
+        if let Some(object) = placed.entry.object().filter(|_| is_right) {
+            let _ = fs_err::File::open(path).and_then(|file| freeze(&file, object.executable));
         }
-        Ok(damage)
+        is_right
     }
 }
 
@@ -193,11 +199,17 @@ impl Writer<'_> {
         })
     }
 
-    /// Mends an environment in place, so that running shells keep it.
-    pub fn restore(&self, env: &str, assembly: &Assembly, trees: &[Tree]) -> Result<()> {
+    /// Mends a folder in place, so that running shells keep it.
+    pub fn restore(
+        &self,
+        env: &str,
+        assembly: &Assembly,
+        trees: &[&Tree],
+        origin: &impl serde::Serialize,
+    ) -> Result<()> {
         let folder = self.env_path(env);
         let root = assembly.seen_at.as_deref().unwrap_or(&folder);
-        let merged = assembly.merge(trees)?;
+        let merged = assembly.merge(trees.iter().copied())?;
         let damage = self.verify_env(env, assembly, &merged, &HashSet::new());
         // Only the owner may change a mode; in a group's store the folders are writable as they are.
         let set_modes = |mode| {
@@ -222,7 +234,7 @@ impl Writer<'_> {
                 fs_err::rename(&fresh, destination)?;
             }
         }
-        Store::write_record(&folder, assembly)?;
+        Store::write_record(&folder, assembly, origin)?;
         set_modes(self.folder_mode());
         Ok(())
     }

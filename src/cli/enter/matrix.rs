@@ -6,7 +6,6 @@ use crate::base::diagnostic::Result;
 use crate::cli::{Outcome, exit_code, output};
 use crate::ops::Context;
 use crate::ops::enter::matrix::{Matrix, Row};
-pub use crate::ops::enter::matrix::{selection, selections};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {

@@ -34,7 +34,8 @@ pub fn oci(context: &Context, selection: &Selection, folder: &Path, tag: &str) -
 
 /// Each store folder that the environment needs, with its path in the image.
 fn image_folders(context: &Context, ready: &Ready) -> Result<Vec<(PathBuf, Assembly)>> {
-    Ok(vec![(ENV.into(), assembly(context, &ready.entry.env)?)])
+    let place = |name: String| if name == ready.entry.env { ENV.into() } else { Path::new(ENV).with_file_name(name) };
+    Ok(ready.folders(context.store()?)?.into_iter().map(|(name, assembly)| (place(name), assembly)).collect())
 }
 
 /// Puts a package from [`oci::glibc_package`] in the store, where it stays while the leases do.
@@ -42,13 +43,7 @@ pub(super) fn fetch_glibc(context: &Context, project: &Project, package: Package
     let realiser = context.realiser()?;
     let plans = [realiser.plan(&[package], &project.root, Some(Path::new(ENV)))?];
     let leases = realiser.realise(&plans).map_err(net::Error::into_diagnostic)?;
-    Ok((Glibc::find(context.store()?, &plans[0].assembly())?, leases))
-}
-
-fn assembly(context: &Context, name: &str) -> Result<Assembly> {
-    context.store()?.assembly(name).ok_or_else(|| {
-        Diagnostic::new(format!("the store folder {name} is damaged")).hint("run `cutool store verify --repair`")
-    })
+    Ok((Glibc::find(context.store()?, &plans[0].folders(context.store()?).environment().assembly)?, leases))
 }
 
 /// Refuses tools that could not start on the image's glibc.

@@ -1,9 +1,9 @@
-//! From a locked environment to a folder that is ready.
+//! From a locked environment to store folders that are ready.
 
+mod repair;
 mod unpack;
-mod upkeep;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -17,9 +17,18 @@ use crate::base::settings::Settings;
 use crate::net::{self, Error};
 use crate::project::package::{Build, Package, Unpack};
 use crate::run::build::{self, Isolation};
-use crate::run::env::{self, Plan};
+use crate::run::env::{Folder, Folders, Plan, Trees};
 use crate::share::Wanted;
-use crate::store::{Assembly, Draft, Lease, Store, Tree, Writer};
+use crate::store::{FolderBuilder, Lease, Store, Tree, Writer};
+
+/// How closely the folders that are already in the store are looked at.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    /// One `stat` for each folder.
+    Records,
+    /// One `stat` for each file.
+    Files,
+}
 
 /// Told of a tree, by its key, once it is whole in the store.
 type Arrived<'a> = &'a (dyn Fn(Key, &Tree) + Sync);
@@ -28,19 +37,20 @@ pub struct Realiser<'a> {
     pub store: &'a Store,
     pub settings: &'a Settings,
     pub progress: &'a dyn Progress,
+    pub check: Check,
 }
 
 impl Realiser<'_> {
     /// Reads the folders that `packages` are built from, which are relative to `project`.
     pub fn plan(&self, packages: &[Package], project: &Path, seen_at: Option<&Path>) -> Result<Plan> {
         let mut plan =
-            Plan { packages: packages.to_vec(), folders: Default::default(), seen_at: seen_at.map(Path::to_owned) };
+            Plan { packages: packages.to_vec(), sources: BTreeMap::new(), seen_at: seen_at.map(Path::to_owned) };
         for (tool, path) in
             packages.iter().filter_map(|package| Some((&package.tool, package.build.as_ref()?.path.as_ref()?)))
         {
             let folder = build::source_folder(project, path, self.settings);
             let folder = folder.and_then(|folder| Ok((folder.clone(), build::hash_folder(&folder)?)));
-            plan.folders.insert(
+            plan.sources.insert(
                 tool.clone(),
                 folder.map_err(|error| error.context(format_args!("cannot read the source of {tool}")))?,
             );
@@ -48,77 +58,122 @@ impl Realiser<'_> {
         Ok(plan)
     }
 
-    /// Makes each environment unless it is there, and claims it. Writes nothing if all are there.
+    /// Makes or mends each environment unless it is whole, and claims it. Writes nothing if all are.
     pub fn realise(&self, plans: &[Plan]) -> Result<Vec<Lease>, Error> {
-        self.recover()?;
-        let ready: Option<Vec<Lease>> = plans.iter().map(|plan| self.store.lease(&plan.name(self.store))).collect();
-        if let Some(leases) = ready {
+        let folders: Vec<Folders<'_>> = plans.iter().map(|plan| plan.folders(self.store)).collect();
+        let torn = self.recover()?;
+        if let Some(folder) = folders.iter().flat_map(Folders::all).find(|folder| torn.contains(&folder.name)) {
+            let error = Diagnostic::new(format!("{} is damaged", self.store.env_path(&folder.name).display()));
+            return Err(error.hint("run `cutool store verify --repair` as a user who can write to the store").into());
+        }
+        let claim = |folders: &Folders<'_>| {
+            self.store.lease(&folders.environment().name).filter(|_| self.unready(folders).is_empty())
+        };
+        if let Some(leases) = folders.iter().map(claim).collect() {
             return Ok(leases);
         }
         let writer = self.store.writer()?;
-        let names: Vec<String> = plans.iter().map(|plan| plan.name(self.store)).collect();
-        let _turn = writer.take_turn(&Key::builder("fetch").list(&names).finish().short())?;
-        if plans.len() == 1 {
-            return plans.iter().map(|plan| self.make(&writer, plan)).collect();
+        let names = folders.iter().map(|folders| &folders.environment().name);
+        let _turn = writer.take_turn(&Key::builder("fetch").list(names).finish().short())?;
+        if let ([plan], [folders]) = (plans, &folders[..]) {
+            return Ok(vec![self.make(&writer, plan, folders)?]);
         }
         self.fetch_archives(&writer, plans)?;
         // The cache has now given all that it has.
         let settings = &Settings { cache: None, ..self.settings.clone() };
-        plans.iter().map(|plan| Realiser { settings, ..*self }.make(&writer, plan)).collect()
+        let make = |(plan, folders)| Realiser { settings, ..*self }.make(&writer, plan, folders);
+        plans.iter().zip(&folders).map(make).collect()
     }
 
-    fn make(&self, writer: &Writer<'_>, plan: &Plan) -> Result<Lease, Error> {
-        let name = plan.name(self.store);
-        if let Some(lease) = self.store.lease(&name) {
-            return Ok(lease);
+    /// Those that are absent or damaged.
+    fn unready<'f>(&self, folders: &'f Folders<'_>) -> Vec<&'f Folder> {
+        match self.check {
+            Check::Records => folders.all().iter().filter(|folder| !self.store.has_record(&folder.name)).collect(),
+            Check::Files => folders.all().par_iter().filter(|folder| !self.store.is_intact(&folder.name)).collect(),
         }
-        let assembly = plan.assembly();
-        let draft = Draft::new(writer, &assembly)?;
-        let trees = self.trees(writer, plan, &assembly, &|key, tree| draft.link(key, tree))?;
-        draft.publish(&name, &trees)?;
-        Ok(self.store.lease(&name).ok_or_else(vanished)?)
     }
 
-    /// The tree of each layer, fetched, built or written if it is not in the store. `arrived` gets those that
-    /// can be used while archives are still being unpacked.
+    fn make(&self, writer: &Writer<'_>, plan: &Plan, folders: &Folders<'_>) -> Result<Lease, Error> {
+        let mut unready = Vec::new();
+        for folder in self.unready(folders) {
+            let is_new = !self.store.env_path(&folder.name).exists();
+            unready.push((folder, is_new.then(|| FolderBuilder::new(writer, &folder.assembly)).transpose()?));
+        }
+        let damaged = unready.iter().filter(|(folder, new)| new.is_none() && !self.store.is_intact(&folder.name));
+        let damaged: Vec<&str> =
+            damaged.flat_map(|(folder, _)| folder.assembly.tools.first()).map(|tool| &tool[..]).collect();
+        if !damaged.is_empty() {
+            let warning = format!("files of {} are missing or changed in the store; repairing", damaged.join(", "));
+            self.progress.report(Event::Warning(&warning));
+        }
+
+        let link = |key, tree: &Tree| unready.iter().flat_map(|(_, new)| new).for_each(|new| new.link(key, tree));
+        let wanted = Vec::from_iter(unready.iter().map(|(folder, _)| *folder));
+        let trees = self.trees(writer, plan, folders, &wanted, &link)?;
+        let publish = |(folder, new): (&Folder, Option<FolderBuilder<'_>>)| {
+            let layers: Vec<&Tree> = folder.assembly.layers.iter().map(|layer| &trees[&layer.tree]).collect();
+            let origin = Some(plan).filter(|_| !folder.assembly.is_part);
+            match new {
+                Some(new) => new.publish(&folder.name, &layers, &origin),
+                None => writer.restore(&folder.name, &folder.assembly, &layers, &origin),
+            }
+        };
+        // The environment goes last, so that whoever finds it finds its parts.
+        let environment = unready.pop_if(|(folder, _)| !folder.assembly.is_part);
+        unready.into_par_iter().try_for_each(publish)?;
+        environment.into_iter().try_for_each(publish)?;
+        Ok(self.store.lease(&folders.environment().name).ok_or_else(vanished)?)
+    }
+
+    /// Every tree that the folders `wanted` are made from: fetched, built or written if it is not in the store.
+    /// `arrived` gets those that can be linked while archives are still being unpacked.
     fn trees(
         &self,
         writer: &Writer<'_>,
         plan: &Plan,
-        assembly: &Assembly,
+        folders: &Folders<'_>,
+        wanted: &[&Folder],
         arrived: Arrived<'_>,
-    ) -> Result<Vec<Tree>, Error> {
-        let wanted = Wanted::results([plan]);
-        let find = |key| wanted.get(&key).map_or_else(|| self.store.whole_tree(key), |tree| tree.find_in(self.store));
-        let mut trees: Vec<_> = assembly.layers.par_iter().map(|layer| find(layer.tree)).collect();
-        let missing =
-            assembly.layers.iter().zip(&trees).filter(|(_, tree)| tree.is_none()).map(|(layer, _)| layer.tree);
-        let missing: BTreeSet<Key> = missing.collect();
+    ) -> Result<Trees, Error> {
+        let results = Wanted::results([plan]);
+        let linked: BTreeSet<Key> = wanted.iter().flat_map(|folder| folders.layers_of(folder)).collect();
+        let listed = wanted.iter().flat_map(|folder| folders.listings_for(folder));
+        let mut missing: BTreeSet<Key> = listed.chain(linked.iter().copied()).collect();
+        let find = |key: &Key| {
+            let tree = match results.get(key) {
+                _ if !linked.contains(key) => self.store.tree(*key),
+                Some(tree) => tree.find_in(self.store),
+                None => self.store.whole_tree(*key),
+            };
+            Some((*key, tree?))
+        };
+        let mut trees: Trees = missing.par_iter().filter_map(find).collect();
+        missing.retain(|key| !trees.contains_key(key));
 
-        let absent: Vec<_> = wanted.values().filter(|tree| missing.contains(&tree.key)).collect();
+        let absent: Vec<_> = results.values().filter(|tree| missing.contains(&tree.key)).collect();
         if !absent.is_empty() {
-            let present = assembly.layers.iter().zip(&trees).filter_map(|(layer, tree)| Some((layer, tree.as_ref()?)));
             rayon::in_place_scope(|scope| {
-                present.for_each(|(layer, tree)| scope.spawn(|_| arrived(layer.tree, tree)));
-                self.fetch(writer, std::slice::from_ref(plan), absent, arrived)
+                trees.iter().for_each(|(key, tree)| scope.spawn(|_| arrived(*key, tree)));
+                self.fetch(writer, std::slice::from_ref(plan), absent.clone(), arrived)
             })?;
         }
-        for package in &plan.packages {
-            if let Some(key) = env::own_files_key(package).filter(|key| missing.contains(key)) {
-                let mut staging = writer.stage()?;
-                let tree = env::stage_own_files(package, &mut staging)?;
-                staging.publish([(key, &tree)])?;
+        for (package, build) in plan.builds() {
+            if missing.contains(&plan.build_key(package, build)) {
+                self.build(writer, plan, package, build)?;
             }
         }
-        for (package, build) in
-            plan.builds().filter(|(package, build)| missing.contains(&plan.build_key(package, build)))
-        {
-            self.build(writer, plan, package, build)?;
+        let made: Option<Trees> = absent.par_iter().map(|tree| Some((tree.key, self.store.tree(tree.key)?))).collect();
+        trees.extend(made.ok_or_else(vanished)?);
+
+        let mut staging = writer.stage()?;
+        let mut written = folders.stage_own_files(|key| missing.contains(&key), &mut staging)?;
+        trees.extend(written.clone());
+        for folder in wanted {
+            written.extend(folders.stage_links(folder, &trees, &mut staging)?);
         }
-        trees.par_iter_mut().zip(&assembly.layers).for_each(|(tree, layer)| {
-            *tree = tree.take().or_else(|| self.store.tree(layer.tree));
-        });
-        Ok(trees.into_iter().collect::<Option<_>>().ok_or_else(vanished)?)
+        staging.publish(written.iter().map(|(key, tree)| (*key, tree)))?;
+        trees.extend(written);
+        Ok(trees)
     }
 
     /// All in one go, so that the largest archive of any environment comes first.
@@ -164,13 +219,14 @@ impl Realiser<'_> {
         }
         let isolation = Isolation::available(self.settings)?;
         let tools = plan.for_build(package, build, isolation.env_path());
-        let _lease = self.make(writer, &tools)?;
+        let folders = tools.folders(self.store);
+        let _lease = self.make(writer, &tools, &folders)?;
         let task = build::Task {
             key,
             build,
-            folder: plan.folders.get(&package.tool),
-            env: &self.store.env_path(&tools.name(self.store)),
-            variables: crate::project::package::variables(&tools.packages),
+            folder: plan.sources.get(&package.tool),
+            env: &self.store.env_path(&folders.environment().name),
+            variables: folders.description(self.store)?.variables,
         };
         let log = task.log_path(self.store);
         self.progress.report(Event::Status(&format!(

@@ -22,7 +22,7 @@ pub struct UnpackJob<'a> {
 }
 
 impl<'a> UnpackJob<'a> {
-    /// One job for each archive, however many trees are made of it.
+    /// One job for each archive, however many trees are made of it. Its name counts, since that picks the format.
     pub fn group(
         store: &'a Writer<'a>,
         wanted: impl IntoIterator<Item = (&'a Unpack, &'a Artifact)>,
@@ -30,7 +30,7 @@ impl<'a> UnpackJob<'a> {
     ) -> Vec<Self> {
         let mut jobs = BTreeMap::new();
         for (unpack, artifact) in wanted {
-            let job = jobs.entry(artifact.sha256).or_insert_with(|| Self {
+            let job = jobs.entry((artifact.sha256, &artifact.file)).or_insert_with(|| Self {
                 store,
                 wanted: BTreeMap::new(),
                 artifact,
@@ -47,6 +47,12 @@ impl<'a> Job for UnpackJob<'a> {
 
     fn artifact(&self) -> &Artifact {
         self.artifact
+    }
+
+    fn is_done(&self) -> bool {
+        self.wanted.iter().all(|(key, (_, archive))| {
+            self.store.whole_tree(*key).is_some_and(|tree| archive.tree.is_none_or(|pinned| pinned == tree.hash()))
+        })
     }
 
     fn stage(&self, input: &mut Input<'_>) -> Result<Self::Staged> {

@@ -19,7 +19,7 @@ pub enum Isolation {
 
 /// A build's folders, on the host or as the build sees them.
 #[derive(Debug, Clone)]
-pub struct Folders {
+pub struct BuildPaths {
     pub env: PathBuf,
     pub work: PathBuf,
     pub out: PathBuf,
@@ -52,12 +52,12 @@ impl Isolation {
     }
 
     /// With namespaces, the result is built at the place that it will have.
-    pub(super) fn view(self, host: &Folders, into: &Path) -> Folders {
+    pub(super) fn view(self, host: &BuildPaths, into: &Path) -> BuildPaths {
         self.env_path()
-            .map_or_else(|| host.clone(), |env| Folders { env: env.into(), work: WORK.into(), out: env.join(into) })
+            .map_or_else(|| host.clone(), |env| BuildPaths { env: env.into(), work: WORK.into(), out: env.join(into) })
     }
 
-    pub(super) fn run(self, job: &Job, host: &Folders, seen: &Folders) -> Result<ExitStatus> {
+    pub(super) fn run(self, job: &Job, host: &BuildPaths, seen: &BuildPaths) -> Result<ExitStatus> {
         Ok(match self {
             Self::Namespaces => {
                 let mut sandbox = Sandbox::around(&host.env, job)?;

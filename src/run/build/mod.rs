@@ -8,7 +8,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use isolation::Folders;
+use isolation::BuildPaths;
 pub use isolation::Isolation;
 pub use source::{fingerprint, hash_folder, source_folder};
 
@@ -17,6 +17,7 @@ use crate::base::digest::{ContentHash, Key};
 use crate::base::layout::{Layout, Rules};
 use crate::base::name::{RelPath, Variable};
 use crate::project::package::{Build, ROOT};
+use crate::run::env;
 use crate::run::sandbox::{Job, Streams};
 use crate::store::archive::{self, Node, Placeholder, Visitor};
 use crate::store::ingest::{self, Ingest};
@@ -42,7 +43,8 @@ impl Task<'_> {
     /// Publishes the result under `key`, or nothing.
     pub fn run(&self, store: &Writer<'_>, isolation: Isolation) -> Result<()> {
         let scratch = store.scratch()?;
-        let host = Folders { env: self.env.into(), work: scratch.path().join("work"), out: scratch.path().join("out") };
+        let host =
+            BuildPaths { env: self.env.into(), work: scratch.path().join("work"), out: scratch.path().join("out") };
         let seen = isolation.view(&host, self.build.into.as_ref());
         self.prepare(store, &host)?;
 
@@ -61,13 +63,16 @@ impl Task<'_> {
         let moves = vec![("^".to_owned(), format!("{}/", self.build.into))];
         let rules = compile(&Layout { moves, relocate: vec!["**".into()], ..Layout::default() })?;
         let mut staging = store.stage()?;
-        let mut output = Output { ingest: Ingest::new(&mut staging, [&rules]), seen: &seen, into: &self.build.into };
+        let mut places =
+            vec![(seen.out.clone(), format!("{ROOT}/{}", self.build.into)), (seen.env.clone(), ROOT.into())];
+        places.extend(store::linked_folders(self.env).iter().map(|tool| (seen.env.with_file_name(tool), ROOT.into())));
+        let mut output = Output { ingest: Ingest::new(&mut staging, [&rules]), places };
         archive::read_folder(&host.out, &mut output)?;
         let trees = output.ingest.finish()?;
         Ok(staging.publish(trees.iter().map(|tree| (self.key, tree)))?)
     }
 
-    fn prepare(&self, store: &Writer<'_>, host: &Folders) -> Result<()> {
+    fn prepare(&self, store: &Writer<'_>, host: &BuildPaths) -> Result<()> {
         let (source, work) = (host.work.join("src"), &host.work);
         [&host.out, &source, &work.join("build"), &work.join("tmp")]
             .into_iter()
@@ -106,13 +111,11 @@ impl Task<'_> {
         Ok(trees)
     }
 
-    fn job(&self, seen: &Folders, log: &Path) -> Job {
-        let root = seen.env.to_string_lossy();
-        let mut variables: BTreeMap<OsString, OsString> = self
-            .variables
-            .iter()
-            .map(|(name, value)| (name.as_str().into(), value.replace(ROOT, &root).into()))
-            .collect();
+    fn job(&self, seen: &BuildPaths, log: &Path) -> Job {
+        let name = self.env.file_name().unwrap_or_default().to_string_lossy();
+        let variables = env::variables(&name, &self.variables, &seen.env, &seen.env).into_iter();
+        let mut variables: BTreeMap<OsString, OsString> =
+            variables.map(|(name, value)| (name.into(), value.into())).collect();
         let jobs = std::thread::available_parallelism().map_or(1, usize::from).to_string();
         let own: [(&str, OsString); 8] = [
             ("src", seen.work.join("src").into()),
@@ -134,11 +137,11 @@ fn compile(layout: &Layout) -> Result<Rules, ingest::Error> {
     Ok(layout.compile()?)
 }
 
-/// Marks text that names the environment, so that each environment gets a copy with its own path.
+/// Marks text that names the environment, so that the store can fill in the path that the result has.
 struct Output<'a, 's> {
     ingest: Ingest<'a, 's>,
-    seen: &'a Folders,
-    into: &'a RelPath,
+    /// The paths that the build saw, and what each becomes. The result's folder has a link to each of its tools.
+    places: Vec<(PathBuf, String)>,
 }
 
 impl Visitor for Output<'_, '_> {
@@ -152,9 +155,11 @@ impl Visitor for Output<'_, '_> {
         content.read_to_end(&mut bytes).map_err(ingest::Error::Store)?;
         let mut placeholder = None;
         if !bytes.contains(&0) {
-            let out = bytes.replace(self.seen.out.as_os_str().as_encoded_bytes(), format!("{ROOT}/{}", self.into));
-            bytes = out.replace(self.seen.env.as_os_str().as_encoded_bytes(), ROOT);
-            placeholder = bytes.contains_str(ROOT).then(|| Placeholder { text: ROOT.into(), binary: false });
+            for (seen, replacement) in &self.places {
+                bytes = bytes.replace(seen.as_os_str().as_encoded_bytes(), replacement);
+            }
+            placeholder =
+                bytes.contains_str(ROOT).then(|| Placeholder { text: ROOT.into(), binary: false, parent: false });
         }
         self.ingest
             .visit(path, Node::File { executable, size: bytes.len() as u64, placeholder, content: &mut &bytes[..] })

@@ -103,7 +103,8 @@ impl Launch<'_> {
     /// Becomes the command. Returns only if it cannot start.
     pub fn exec(&self, store: &Store, settings: &Settings, prefixes: &[PathBuf]) -> Result<io::Error> {
         let mut command = self.plain(store, settings, prefixes)?;
-        self.ready.lease.bequeath()?;
+        self.ready.lease.inherit_across_exec()?;
+        store.forbid_writes();
         Ok(command.exec())
     }
 

@@ -1,13 +1,12 @@
 //! Files for editors: CMake presets and clangd's settings.
 //!
+//! What they say about each tool comes from its recipe, by way of the environment's `editor` folder.
 //! All that names this machine's store is in [`FOLDER`], which git ignores. CMake and clangd look beside the
 //! manifest, so each gets a file there too, unless the user has one.
 
-mod clangd;
 mod presets;
 
-use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::json;
 
@@ -16,6 +15,8 @@ use crate::base::diagnostic::Result;
 use crate::base::digest::ContentHash;
 use crate::project::lock::{Environment, Slot};
 use crate::project::manifest::DEFAULT_PROFILE;
+use crate::project::package::STABLE;
+use crate::run::enter::Ready;
 
 const FOLDER: &str = ".cutool/ide";
 const USER_PRESETS: &str = "CMakeUserPresets.json";
@@ -25,8 +26,7 @@ const MARK: &str = "# Written by `cutool ide`, which leaves this file alone once
 /// An environment that is ready.
 pub struct Setup<'a> {
     pub environment: &'a Environment,
-    pub root: PathBuf,
-    pub variables: BTreeMap<String, String>,
+    pub ready: Ready,
 }
 
 impl Setup<'_> {
@@ -48,20 +48,33 @@ impl Setup<'_> {
     fn build_folder(&self) -> String {
         format!("build/{}", self.preset())
     }
+
+    /// The texts of the files that recipes put in `editor/KIND`, with paths that outlast a change of the lock.
+    fn fragments(&self, kind: &str) -> Result<Vec<String>> {
+        let stable = self.ready.stable.to_string_lossy();
+        let files = walkdir::WalkDir::new(self.ready.path.join("editor").join(kind)).min_depth(1).sort_by_file_name();
+        files
+            .into_iter()
+            .flatten()
+            .map(|file| Ok(fs_err::read_to_string(file.path())?.replace(STABLE, &stable)))
+            .collect()
+    }
+
+    /// The text of a `.clangd` file.
+    fn clangd(&self) -> Result<String> {
+        let database = format!("CompileFlags:\n  CompilationDatabase: {}\n", self.build_folder());
+        Ok(Vec::from_iter([database].into_iter().chain(self.fragments("clangd")?)).join("---\n"))
+    }
 }
 
 /// Writes presets and settings for each setup, and points clangd at `main`. Returns what is left for the user to do.
 pub fn write(project: &Path, main: &Setup<'_>, others: &[Setup<'_>]) -> Result<Vec<String>> {
     let setups = Vec::from_iter(std::iter::once(main).chain(others));
     let folder = project.join(FOLDER);
-    let stand_ins = folder.join("include");
-    fs_err::create_dir_all(&stand_ins)?;
     write_own(&folder.join(".gitignore"), "*\n")?;
-    write_own(&folder.join("presets.json"), &format!("{:#}\n", presets::presets(&setups)))?;
-    clangd::STAND_INS.iter().try_for_each(|(header, text)| write_own(&stand_ins.join(header), text))?;
-    let settings = |setup: &Setup<'_>| clangd::settings(setup, &stand_ins);
+    write_own(&folder.join("presets.json"), &format!("{:#}\n", presets::presets(&setups)?))?;
     let settings_file = |setup: &Setup<'_>| format!("{FOLDER}/{}.clangd", setup.name());
-    setups.iter().try_for_each(|setup| write_own(&project.join(settings_file(setup)), &settings(setup)?))?;
+    setups.iter().try_for_each(|setup| write_own(&project.join(settings_file(setup)), &setup.clangd()?))?;
 
     let mut advice = Vec::new();
     let included = format!("{FOLDER}/presets.json");
@@ -78,7 +91,7 @@ pub fn write(project: &Path, main: &Setup<'_>, others: &[Setup<'_>]) -> Result<V
         )),
     }
     if existing(&project.join(CLANGD)).is_none_or(|text| is_as_written(&text)) {
-        atomic::replace(&project.join(CLANGD), &marked(&settings(main)?))?;
+        atomic::replace(&project.join(CLANGD), &marked(&main.clangd()?))?;
     } else {
         advice.push(format!(
             "{CLANGD} is yours, so it is unchanged; add a line `---` and then {} to it",

@@ -1,7 +1,7 @@
 //! conda packages, wheels, Debian packages, tarballs and folders, as one stream of validated entries.
 
-mod ahead;
 mod folder;
+mod read_ahead;
 mod tarball;
 mod zipped;
 
@@ -41,6 +41,9 @@ pub struct Placeholder {
     pub text: String,
     /// In a binary file, strings must keep their length.
     pub binary: bool,
+    /// Whether it stands for the folder above, which holds the other store folders too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub parent: bool,
 }
 
 /// Folders are implied by what they hold. Devices, pipes and special permission bits have no place here.

@@ -9,7 +9,7 @@ use liblzma::bufread::XzDecoder;
 use liblzma::stream::MtStreamBuilder;
 use tar::EntryType;
 
-use super::ahead::read_ahead;
+use super::read_ahead::read_ahead;
 use super::{Error, Limited, MAX_METADATA, Node, Placeholder, Visitor, damaged, path, text};
 
 pub(super) type Placeholders = HashMap<Vec<u8>, Placeholder>;
@@ -46,7 +46,9 @@ impl<R: BufRead> Xz<R> {
     fn new(input: R) -> Result<Self, liblzma::stream::Error> {
         static PARALLEL: Mutex<()> = Mutex::new(());
         let parallel = PARALLEL.try_lock().ok();
-        let cores = std::thread::available_parallelism().ok().filter(|_| parallel.is_some()).map_or(1, usize::from);
+        // liblzma fails the whole stream if a thread does not start, so it gets only as many as have just started.
+        let wanted = if parallel.is_some() { crate::base::threads::start() } else { 0 };
+        let cores = crate::base::threads::available(2 * wanted).div_ceil(2).max(1);
         let mut stream = MtStreamBuilder::new();
         stream.threads(cores.try_into().unwrap_or(1)).memlimit_stop(1 << MAX_WINDOW_LOG);
         stream.memlimit_threading(if cores > 1 { XZ_THREADS_MEMORY } else { 0 });
@@ -66,17 +68,17 @@ impl<R: BufRead> Read for Xz<R> {
     }
 }
 
-/// The tar crate reads a long name into memory whatever its size, so it gets only as much as is due.
-struct Rationed<'a, R> {
+/// The tar crate reads a long name into memory whatever its size, so each entry has an allowance of bytes.
+struct Capped<'a, R> {
     input: R,
-    ration: &'a Cell<u64>,
+    allowance: &'a Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for Capped<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
-        let left = self.ration.get().checked_sub(count as u64);
-        self.ration.set(left.ok_or_else(|| io::Error::other("an entry's header is too large"))?);
+        let left = self.allowance.get().checked_sub(count as u64);
+        self.allowance.set(left.ok_or_else(|| io::Error::other("an entry's header is too large"))?);
         Ok(count)
     }
 }
@@ -99,13 +101,13 @@ fn entries<V: Visitor>(
     placeholders: &Placeholders,
     out: &mut Limited<'_, V>,
 ) -> Result<(), V::Error> {
-    let ration = Cell::new(MAX_METADATA);
-    let mut archive = tar::Archive::new(Rationed { input, ration: &ration });
+    let allowance = Cell::new(MAX_METADATA);
+    let mut archive = tar::Archive::new(Capped { input, allowance: &allowance });
     for entry in archive.entries().map_err(Error::from)? {
         let mut entry = entry.map_err(Error::from)?;
         let size = entry.size();
         out.count(size)?;
-        ration.set(size + MAX_METADATA);
+        allowance.set(size + MAX_METADATA);
         let name = entry.path_bytes().into_owned();
         let target = entry.link_name_bytes().unwrap_or_default().into_owned();
         let node = match entry.header().entry_type() {

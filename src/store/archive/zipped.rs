@@ -45,8 +45,11 @@ fn placeholders(info: impl Read) -> Result<Placeholders, Error> {
         if entry.path()? == PathsJson::package_path() {
             let files = PathsJson::from_reader(entry.take(MAX_METADATA))?.paths.into_iter().filter_map(|file| {
                 let prefix = file.prefix_placeholder.filter(|prefix| !prefix.placeholder.is_empty())?;
-                let placeholder =
-                    Placeholder { text: prefix.placeholder, binary: prefix.file_mode == FileMode::Binary };
+                let placeholder = Placeholder {
+                    text: prefix.placeholder,
+                    binary: prefix.file_mode == FileMode::Binary,
+                    parent: false,
+                };
                 Some((file.relative_path.into_os_string().into_encoded_bytes(), placeholder))
             });
             return Ok(files.collect());

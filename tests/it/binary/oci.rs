@@ -47,8 +47,10 @@ fn an_image_has_a_layer_for_each_tool_and_the_same_digest_from_any_store() {
     assert_eq!(files["usr/lib64/ld-linux-x86-64.so.2"], (0, "loader".into()));
     assert_eq!(files["etc/ld.so.cache"].1, format!("glibc-ld.so.cache1.1{}", "\0".repeat(28)));
     assert!(files["etc/ld.so.conf"].1.contains("ld.so.conf.d") && files.contains_key("etc/ld.so.conf.d/"));
-    assert_eq!(files["cutool/env/where"], (files["cutool/env/hello/bin/hello"].0, "/cutool/env".into()));
-    assert_ne!(files["cutool/env/where"].0, files["cutool/env/libc/include/stdio.h"].0);
+    let layer_of = |end: &str| files.iter().find(|(path, _)| path.ends_with(end)).unwrap().1.0;
+    assert_eq!(files["cutool/env/where"].1, "/cutool/env");
+    assert!(files.contains_key("cutool/env/hello"));
+    assert_ne!(layer_of("/hello/bin/hello"), layer_of("/libc/include/stdio.h"));
 }
 
 #[test]

@@ -99,7 +99,7 @@ fn prefixes_are_rewritten_and_python_packages_find_their_place() {
         &files,
     );
     world.sh("", "pure").prints("script");
-    let prefix = world.env_root("").join("conda");
+    let prefix = world.env_root("").join("conda").canonicalize().unwrap();
     assert_eq!(fs::read_to_string(prefix.join("share/where")).unwrap(), format!("{}/lib", prefix.display()));
     assert!(prefix.join("lib/python3.11/site-packages/pure.py").is_file());
 }

@@ -38,9 +38,9 @@ fn keyed() {
     world.write("src/text", "one").sh("", show).prints("one").says("building own");
     world
         .sh("", "cat $CUTOOL_ENV/own/where")
-        .prints(&format!("{}/own", world.env_root("").display()))
+        .prints(world.env_root("").join("own").canonicalize().unwrap().to_str().unwrap())
         .lacks("building");
-    world.sh("--sandbox", "cat $CUTOOL_ENV/own/where").prints("/cutool/env/own").lacks("building");
+    world.sh("--sandbox", "cat $(cat $CUTOOL_ENV/own/where)/text").prints("one").lacks("building");
     world.write("src/text", "two").sh("", show).prints("two").says("building own");
     world.write("src/text", "one").sh("", show).prints("one").lacks("building");
 

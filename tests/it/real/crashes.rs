@@ -1,5 +1,7 @@
 //! Kills cutool at the Nth call of each kind that changes a file, and checks the store's promise each time.
 
+use std::os::unix::process::CommandExt;
+
 use super::builds::{recipe, with_recipe};
 use super::{faulty, real_tests};
 use crate::support::archives::{hello_members, noise};
@@ -85,9 +87,8 @@ fn gc() {
 fn repair() {
     let damaged = || {
         let world = project();
-        let script =
-            "cd $CUTOOL_ENV/hello; /bin/chmod u+w bin/hello d1 d2; echo false >bin/hello; /bin/rm -f d1/* d2/*";
-        world.sh("", script);
+        let script = "cd $0/hello; chmod u+w bin/hello d1 d2; echo false >bin/hello; rm -f d1/* d2/*";
+        Run::of(world.program("sh").args(["-ec", script]).arg(world.env_root(""))).exits(0);
         world
     };
     kill_everywhere("store verify --repair", 40, damaged, |world| {
@@ -141,7 +142,16 @@ fn edit() {
 fn interrupt() {
     for nth in [2, 5, 9] {
         let world = project();
-        assert_eq!(Run::of(&mut faulty(&world, &[&format!("utimensat:signal=INT:when={nth}")], "fetch")).code, None);
+        let mut fetch = faulty(&world, &[&format!("utimensat:signal=INT:when={nth}")], "fetch");
+        // A suite that was started in the background ignores SIGINT, and so would its children.
+        // SAFETY: `signal` is async-signal-safe.
+        unsafe {
+            fetch.pre_exec(|| {
+                libc::signal(libc::SIGINT, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        assert_eq!(Run::of(&mut fetch).code, None);
         assert!(world.count("tmp") > 0);
         world.ok("store gc");
         assert_eq!(["objects", "trees", "envs", "tmp"].map(|area| world.count(area)), [0; 4]);

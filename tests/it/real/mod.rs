@@ -2,6 +2,7 @@
 
 mod builds;
 mod ccache;
+mod changes;
 mod clang;
 mod conda;
 mod crashes;

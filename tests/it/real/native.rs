@@ -17,7 +17,9 @@ real_tests! {
     runtime_of_gcc_13 => runtime("13");
     runtime_of_gcc_14 => runtime("14");
     nothing_of_the_host_takes_part => hermetic();
-    a_build_folder_keeps_to_its_environment => stale_build_folder();
+    an_editor_needs_only_the_toolchain_file => toolchain_file();
+    nvcc_builds_for_the_manifests_gpus_unless_told => bare_nvcc();
+    plain_compilers_find_the_toolkit => plain_compilers();
 }
 
 /// Runs a program of the project's with no variable at all.
@@ -104,7 +106,7 @@ fn hermetic() {
     for name in ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "CUDA_HOME", "CMAKE_PREFIX_PATH", "CC", "CXXFLAGS"] {
         world.set(name, world.path("poison"));
     }
-    let root = world.env_root("");
+    let root = world.store().join("envs");
     let headers = world.sh("", "nvcc -M version.cu; echo '#include <stdio.h>' | cc -M -x c -").stdout;
     let linked = world.sh("", "nvcc version.cu -Xlinker --trace").stdout;
     for file in headers
@@ -120,17 +122,48 @@ fn hermetic() {
                   find_path(d stdio.h)\nfind_library(e m)\nfind_package(ZLIB QUIET)\nfind_package(OpenSSL QUIET)";
     let report = "message(STATUS \"found ${a} ${c} ${ZLIB_FOUND} ${OpenSSL_FOUND}\\n${d} ${e}\")";
     world.write("CMakeLists.txt", format!("cmake_minimum_required(VERSION 3.24)\nproject(p C)\n{probes}\n{report}\n"));
-    let sysroot = format!("{}/gcc/x86_64-conda-linux-gnu/sysroot/usr", root.display());
+    let sysroot = world.env_root("").join("gcc/x86_64-conda-linux-gnu/sysroot/usr").canonicalize().unwrap();
+    let sysroot = sysroot.display();
     let found = world.sh("", "cmake -B build").says("found a-NOTFOUND c-NOTFOUND FALSE FALSE");
     found.says(&format!("{sysroot}/include {sysroot}/lib"));
 }
 
-fn stale_build_folder() {
-    let world = project("", &["examples/saxpy"]);
-    world.sh("", "cmake -B build");
-    world.fails("shell --profile cuda13 -- cmake -B build").says("configured with other tools");
+fn bare_nvcc() {
+    let manifest = manifest(&cuda_with("12.8", "nvvm"), "x86_64").replace("\"h100\"", "'a100', 'h100'");
+    let world = project(&manifest, &[]);
+    world.write("k.cu", "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }").write("options", "-O2 -arch=sm_86");
+    for options in ["", "-Xptxas -v", "-rdc=true", "-dlto"] {
+        world.sh("", &format!("nvcc {options} k.cu -o app"));
+        world.ok("inspect app").says("sm_80").says("sm_90");
+    }
+    for command in [
+        "nvcc -arch sm_86",
+        "nvcc --gpu-architecture=sm_86",
+        "nvcc -gencode=arch=compute_86,code=sm_86",
+        "nvcc -optf options",
+        "NVCC_APPEND_FLAGS=-arch=sm_86 nvcc",
+    ] {
+        world.sh("", &format!("{command} -c k.cu"));
+        world.ok("inspect k.o").says("sm_86").lacks("sm_90");
+    }
+    world
+        .sh("", "nvcc -E k.cu >k.ii; nvcc -M k.cu >k.d; nvcc -cubin k.cu; nvcc -ptx k.cu; cat k.ptx")
+        .says(".target sm_80");
+    world.sh("", "echo $CUDAARCHS $CUDA_COMPUTE_CAP").prints("80-real;90 80");
+}
 
-    // An editor has only the toolchain file.
+fn plain_compilers() {
+    let world = project(&manifest(&format!("{}\ncutlass = 4", cuda_with("13.0", "cublas")), "x86_64"), &[]);
+    let headers = "#include <cublas_v2.h>\n#include <cuda/std/utility>\n#include <cutlass/version.h>";
+    world.write("v.cpp", format!("{headers}\nint main() {{ int v; return cublasGetProperty(MAJOR_VERSION, &v); }}"));
+    world.sh("", "c++ -std=c++17 v.cpp -lcublas -o app");
+    outside(&world, "app").exits(0);
+    world.write("d.c", "#include <cuda.h>\nint main(void) { return cuInit(0); }");
+    world.sh("", "cc d.c -lcuda; readelf -d a.out").says("libcuda.so.1").lacks("stubs");
+}
+
+fn toolchain_file() {
+    let world = project("", &["examples/saxpy"]);
     let root = world.env_root("");
     let mut cmake = world.program(root.join("cmake/bin/cmake"));
     Run::of(cmake.args(["-GNinja", "-Beditor", "--toolchain"]).arg(root.join("toolchain.cmake")))

@@ -1,4 +1,4 @@
-//! An environment on its way into the store. A layer's files are linked while other layers still download.
+//! A folder on its way into the store. A layer's files are linked while other layers still download.
 
 use std::io;
 use std::sync::OnceLock;
@@ -15,11 +15,10 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::Key;
 
 #[derive(Debug)]
-pub struct Draft<'a> {
+pub struct FolderBuilder<'a> {
     store: &'a Store,
     assembly: &'a Assembly,
     scratch: Scratch,
-    objects: File,
     /// For each layer, whether its linking has begun.
     begun: Vec<AtomicBool>,
     files: AtomicUsize,
@@ -27,13 +26,12 @@ pub struct Draft<'a> {
     failure: OnceLock<io::Error>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> FolderBuilder<'a> {
     pub fn new(writer: &'a Writer<'a>, assembly: &'a Assembly) -> io::Result<Self> {
         Ok(Self {
             store: writer,
             assembly,
             scratch: writer.scratch()?,
-            objects: File::open(writer.area(Area::Objects))?,
             begun: assembly.layers.iter().map(|_| AtomicBool::default()).collect(),
             files: AtomicUsize::default(),
             failure: OnceLock::new(),
@@ -55,6 +53,7 @@ impl<'a> Draft<'a> {
     }
 
     fn link_layer(&self, layer: &Layer, tree: &Tree) -> io::Result<()> {
+        let objects = File::open(self.store.area(Area::Objects))?;
         let base = layer.prefix(self.scratch.path());
         let entries: Vec<_> = tree.iter().map(|(path, entry)| (path.split(), entry)).collect();
         entries.par_chunk_by(|((a, _), _), ((b, _), _)| a == b).try_for_each(|neighbours| {
@@ -64,7 +63,7 @@ impl<'a> Draft<'a> {
             let folder = File::open(&path)?;
             for ((_, name), entry) in neighbours {
                 let Entry::File(object) = entry else { continue };
-                let linked = rustix::fs::linkat(&self.objects, object_name(object), &folder, *name, AtFlags::empty());
+                let linked = rustix::fs::linkat(&objects, object_name(object), &folder, *name, AtFlags::empty());
                 match linked.or_else(|_| self.store.link(object, &path.join(name))) {
                     Ok(()) => drop(self.files.fetch_add(1, Relaxed)),
                     // Another layer has it too.
@@ -76,10 +75,10 @@ impl<'a> Draft<'a> {
         })
     }
 
-    /// Publishes the environment `env`. `trees` are those of the layers, in their order.
-    pub fn publish(self, env: &str, trees: &[Tree]) -> Result<()> {
+    /// Publishes the folder as `env`. `trees` are those of the layers, in their order.
+    pub fn publish(self, env: &str, trees: &[&Tree], origin: &impl serde::Serialize) -> Result<()> {
         let link_rest = || self.assembly.layers.par_iter().zip(trees).for_each(|(of, tree)| self.link(of.tree, tree));
-        let merged = rayon::join(|| self.assembly.merge(trees), link_rest).0?;
+        let merged = rayon::join(|| self.assembly.merge(trees.iter().copied()), link_rest).0?;
         self.failure.into_inner().map_or(Ok(()), Err)?;
         let rest: Vec<_> = merged.iter().filter(|(_, placed)| !matches!(placed.entry, Entry::File(_))).collect();
         if self.files.into_inner() + rest.len() != merged.len() {
@@ -90,7 +89,7 @@ impl<'a> Draft<'a> {
         let (staged, destination) = (self.scratch.path(), self.store.env_path(env));
         let root = self.assembly.seen_at.as_deref().unwrap_or(&destination);
         rest.par_iter().try_for_each(|(path, placed)| self.store.place(&staged.join(path), **placed, root))?;
-        Store::write_record(staged, self.assembly)?;
+        Store::write_record(staged, self.assembly, origin)?;
         let mode = self.store.folder_mode();
         folders(&merged).par_iter().chain([&PRIVATE]).try_for_each(|folder| set_mode(&staged.join(folder), mode))?;
 
@@ -98,7 +97,7 @@ impl<'a> Draft<'a> {
         set_mode(staged, mode | 0o200)?;
         match fs_err::rename(staged, &destination) {
             Ok(()) => Ok(set_mode(&destination, mode)?),
-            // Another process made the same environment first.
+            // Another process made the same folder first.
             Err(_) if destination.join(LEASE).exists() => Ok(()),
             Err(error) => Err(Diagnostic::from(error).hint("run `cutool store verify --repair`")),
         }

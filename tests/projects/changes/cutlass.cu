@@ -1,0 +1,3 @@
+#include <cutlass/version.h>
+
+int cutlass_major = CUTLASS_MAJOR;
