@@ -7,7 +7,7 @@ use crate::project::manifest::DEFAULT_PROFILE;
 
 #[derive(Debug, clap::Args)]
 pub struct AddArgs {
-    /// TOOL or TOOL@VERSION [default: the best version that fits]
+    /// TOOL or conda:PACKAGE, perhaps with @VERSION [default: the best version that fits]
     #[arg(required = true, value_name = "TOOL")]
     tools: Vec<String>,
     /// An option of the first tool, such as components=cublas,cufft
@@ -20,7 +20,7 @@ pub struct AddArgs {
 
 #[derive(Debug, clap::Args)]
 pub struct RemoveArgs {
-    /// A tool of the manifest, or one that comes by default
+    /// A tool of the manifest, one that comes by default, or conda:PACKAGE
     #[arg(required = true, value_name = "TOOL")]
     tools: Vec<String>,
     /// Change this profile only

@@ -6,7 +6,7 @@ use crate::ops::{Context, Selection};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// A tool of the lock
+    /// A tool of the lock, or conda:PACKAGE
     tool: String,
     #[command(flatten)]
     selection: Selection,

@@ -1,8 +1,10 @@
 //! Answers about the selected environment.
 
+use super::changes;
 use crate::base::diagnostic::Result;
 use crate::base::variable;
 use crate::ops::{Context, Selection};
+use crate::project::conda;
 use crate::project::lock::Environment;
 use crate::project::resolve::{self, Explanation};
 
@@ -21,5 +23,12 @@ pub fn current_environment(context: &Context, selection: &Selection) -> Result<E
 pub fn why(context: &Context, selection: &Selection, tool: &str) -> Result<(Explanation, String)> {
     let resolved = context.lock_for(&mut context.project_for(selection)?, selection)?;
     let (request, environment) = selection.pick(&resolved)?;
-    Ok((resolve::why(&request, environment, &tool.to_lowercase())?, environment.slot.to_string()))
+    let name = tool.to_lowercase();
+    let is_package = !resolved.catalog.tools.contains_key(&name) && changes::versions(environment).contains_key(&*name);
+    let why = match conda::edit::split_argument(tool) {
+        Some((name, _)) => resolve::why_conda(&request, environment, &name, context)?,
+        None if is_package => resolve::why_conda(&request, environment, &name, context)?,
+        None => resolve::why(&request, environment, &name)?,
+    };
+    Ok((why, environment.slot.to_string()))
 }

@@ -55,7 +55,7 @@ impl Catalog {
     pub fn recipes(&self, tool: &str) -> Result<&[Recipe]> {
         let unknown = || {
             Diagnostic::unknown("tool", tool, self.tools.keys().map(String::as_str))
-                .hint(format!("if it is a conda-forge package, write {tool} = \"*\" under [conda]"))
+                .hint(format!("if it is a conda-forge package, name it under [conda]: `cutool add conda:{tool}`"))
         };
         self.tools.get(tool).map(Vec::as_slice).ok_or_else(unknown)
     }

@@ -3,6 +3,7 @@
 //! [`solve`] is pure, and reads a channel through an [`Index`]. `ops::channels` fills one from the network and
 //! the store's cache. Where the packages go, and what the tools provide in their place, is in `recipes/conda.toml`.
 
+pub mod edit;
 mod repodata;
 mod solve;
 

@@ -10,7 +10,7 @@ use crate::base::artifact::Artifact;
 use crate::base::conda_file::CondaFile;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::project::catalog::{Pinned, Recipe};
-use crate::project::conda::{self, Index, Problem, TOOL};
+use crate::project::conda::{self, Index, Problem, Provided, TOOL};
 use crate::project::lock::{Environment, Lock};
 use crate::project::package::Package;
 
@@ -41,6 +41,16 @@ pub fn recipe(
     Ok((recipe, scope))
 }
 
+/// The packages that an environment with `tools` has without `[conda]`.
+pub fn provided(
+    request: &Request<'_>,
+    tools: &[Package],
+    scope: &TemplateContext,
+) -> Result<BTreeMap<String, Provided>> {
+    let recipe = &request.catalog.recipes(TOOL)?[0];
+    provides::provided(request, (recipe, &scope.of(recipe, request).with("locked", locked(tools))), tools)
+}
+
 /// The channel and the subdir that the recipe names.
 fn channel(request: &Request<'_>) -> Result<[String; 2]> {
     let recipe = &request.catalog.recipes(TOOL)?[0];
@@ -67,10 +77,7 @@ pub fn pins(
     (previous, unlock): (&Lock, Unlock<'_>),
     index: &dyn Index,
 ) -> Result<Pins> {
-    let recipe = &request.catalog.recipes(TOOL)?[0];
-    let provided_by = |tools: &[Package]| {
-        provides::provided(request, (recipe, &scope.of(recipe, request).with("locked", locked(tools))), tools)
-    };
+    let provided_by = |tools: &[Package]| provided(request, tools, scope);
     let provided = provided_by(tools)?;
 
     // The environment's own pins come first, then those of other profiles for the same target.
@@ -105,7 +112,7 @@ fn locked(tools: &[Package]) -> BTreeMap<&str, Locked<'_>> {
     described.collect()
 }
 
-fn pins_of(environment: &Environment) -> Pins {
+pub fn pins_of(environment: &Environment) -> Pins {
     let archives = environment.package(TOOL).into_iter().flat_map(Package::archives);
     archives.filter_map(|(_, pin)| Some((pin.conda_file()?.name.to_owned(), pin.clone()))).collect()
 }

@@ -19,6 +19,7 @@ mod solve;
 mod trees;
 mod verify;
 mod why;
+mod why_conda;
 
 use std::collections::BTreeMap;
 
@@ -27,6 +28,7 @@ pub use request::{Request, takes_list};
 use scope::TemplateContext;
 pub use verify::{Checked, check};
 pub use why::{Explanation, why};
+pub use why_conda::why_conda;
 
 use crate::base::diagnostic::Result;
 use crate::base::gpu::Codegen;

@@ -256,3 +256,29 @@ fn an_edited_pin_is_refused_and_then_restored_from_the_channel() {
     world.write("cutool.lock", good.replace("The CMake toolchain file", "x")).ok("lock").says("restored");
     assert_eq!((world.read("cutool.lock"), channel.server.requests().len()), (good, asked));
 }
+
+#[test]
+fn add_remove_and_why_take_packages() {
+    let (world, channel) = world_with("old = \"1\" # stays");
+    channel.publish("linux-64/old-1", &[]).publish("linux-64/old-2", &[]).publish("linux-64/lib-3", &[]);
+    channel.publish("linux-64/app-1.4.2", &["lib >=3", "__glibc >=2.17"]);
+    world.ok("add conda:App conda:old@2").says("app 1.4.2, lib 3, old 2");
+    assert!(world.read("cutool.toml").ends_with("[conda]\nold = \"2\" # stays\napp = \"1.4\"\n"));
+    world.ok("why conda:app").says("conda:app 1.4.2").says("the manifest asks for \"1.4\"");
+    world.ok("why lib").says("app 1.4.2 needs \"lib >=3\"");
+    world.ok("why conda:__glibc").says("the tools provide it");
+    world.fails("why conda:absent").says("cutool add conda:absent");
+
+    let manifest = world.read("cutool.toml");
+    world.ok("add conda:old");
+    world.fails("add conda:absent").says("no package `absent`");
+    world.fails("add conda:app -o build=x").says("has no options");
+    world.fails("remove conda:lib").says("choose from: app, old");
+    world.fails("remove app").says("cutool remove conda:app");
+    assert_eq!(world.read("cutool.toml"), manifest);
+
+    world.ok("add -p slim 'conda:old<2'").says("x86_64 in slim: app 1.4.2, lib 3, old 1");
+    world.ok("remove -p slim conda:app").says("x86_64 in slim: app removed, lib removed");
+    assert!(world.read("cutool.toml").ends_with("[profile.slim.conda]\nold = \"<2\"\napp = false\n"));
+    world.ok("remove conda:app").says("x86_64: app removed, lib removed");
+}

@@ -129,5 +129,5 @@ fn what_does_not_exist_gets_its_neighbours() {
     [1, 3, 7, 9].into_iter().for_each(|version| recipe(&world, "a", version, ""));
     let run = world.ask_for("a = '4'").fails("lock").says("no recipe for a 4 (nearest: 7, 3)");
     run.says("use a = \"7\"").says("use a = \"3\"").lacks("use a = \"9\"");
-    world.ask_for("hdf5 = '1'").fails("lock").says("hdf5 = \"*\" under [conda]");
+    world.ask_for("hdf5 = '1'").fails("lock").says("under [conda]: `cutool add conda:hdf5`");
 }
