@@ -1,17 +1,10 @@
-//! Splits a CMake file into commands. Nothing is evaluated, and text that is not CMake is skipped.
+//! Splits a CMake file into statements. Nothing is evaluated, and text that is not CMake is skipped.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Command {
-    pub line: usize,
-    /// `name(one two)`, with the name in lower case, no quotes, and a space between the items of a list.
-    pub text: String,
-    /// Whether it stands inside an `if`.
-    pub conditional: bool,
-}
+use super::statement::{Conditions, Statement};
 
 /// The start of a bracket argument or comment, a line comment, a quoted argument, a parenthesis, or a word.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,9 +22,10 @@ fn token(text: &str) -> Option<(&str, &str)> {
     Some((&text[found.start()..end], &text[end..]))
 }
 
-pub fn commands(mut text: &str) -> Vec<Command> {
-    let mut commands = Vec::new();
-    let (mut line, mut parentheses, mut ifs) = (1, 0_usize, 0_usize);
+/// Each as `name(one two)`, with the name in lower case, and a space between the items of a list.
+pub fn statements(mut text: &str) -> Vec<Statement> {
+    let (mut statements, mut conditions) = (Vec::new(), Conditions::default());
+    let (mut line, mut parentheses) = (1, 0_usize);
     let (mut name, mut starts_at, mut arguments) = (String::new(), 0, Vec::new());
     while let Some((token, rest)) = token(text) {
         line += text[..text.len() - rest.len()].matches('\n').count();
@@ -42,9 +36,15 @@ pub fn commands(mut text: &str) -> Vec<Command> {
             (_, 0) => (name, starts_at) = (token.to_lowercase(), line),
             (")", 1) => {
                 parentheses = 0;
-                let text = format!("{name}({})", std::mem::take(&mut arguments).join(" "));
-                commands.push(Command { line: starts_at, text, conditional: ifs > 0 });
-                ifs = (ifs + usize::from(name == "if")).saturating_sub(usize::from(name == "endif"));
+                let arguments = std::mem::take(&mut arguments);
+                statements.push(conditions.statement(starts_at, format!("{name}({})", arguments.join(" "))));
+                match name.as_str() {
+                    "if" => conditions.enter(switches(&arguments)),
+                    "elseif" => conditions.otherwise_if(switches(&arguments)),
+                    "else" => conditions.otherwise(),
+                    "endif" => conditions.leave(),
+                    _ => {}
+                }
             }
             (")", _) => parentheses -= 1,
             _ => {
@@ -53,7 +53,14 @@ pub fn commands(mut text: &str) -> Vec<Command> {
             }
         }
     }
-    commands
+    statements
+}
+
+/// The variables that must be true for a condition to hold.
+fn switches(condition: &[&str]) -> Vec<String> {
+    let terms = condition.split(|word| *word == "AND").filter(|_| !condition.contains(&"OR"));
+    let lone_words = terms.filter_map(|term| if let [word] = term { Some(word) } else { None });
+    lone_words.map(|word| word.trim_matches(['$', '{', '}']).to_owned()).collect()
 }
 
 #[cfg(test)]
@@ -64,7 +71,7 @@ mod tests {
     fn comments_and_quotes_hide_what_they_hold() {
         let text =
             "# a(1)\n#[=[\nb(2) ]] ]=]\nIF ((x) OR y)\n  set(A # c(3)\n \"80;90\" \")\")\nendif()\nd([[)]])\ne(\"";
-        let found: Vec<_> = commands(text).into_iter().map(|it| (it.line, it.text, it.conditional)).collect();
+        let found: Vec<_> = statements(text).into_iter().map(|it| (it.line, it.text, it.conditional)).collect();
         let expected =
             [(4, "if(x OR y)", false), (5, "set(A 80 90 ))", true), (7, "endif()", true), (8, "d([[)]])", false)];
         assert_eq!(found, expected.map(|(line, text, conditional)| (line, text.to_owned(), conditional)));
@@ -73,7 +80,7 @@ mod tests {
     proptest::proptest! {
         #[test]
         fn any_text_is_read(text in "[a-fé#\\[\\]=()\"\\\\ \n]*") {
-            proptest::prop_assert!(commands(&text).iter().all(|command| command.line <= text.lines().count()));
+            proptest::prop_assert!(statements(&text).iter().all(|it| it.line <= text.lines().count()));
         }
     }
 }

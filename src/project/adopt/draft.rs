@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use toml_edit::Value;
 
-use super::{Finding, Want};
+use super::{Finding, Want, switch_on};
 use crate::base::diagnostic::Result;
-use crate::project::catalog::Catalog;
+use crate::project::catalog::{COMPONENTS, Catalog};
 use crate::project::manifest::DEFAULT_PROFILE;
 use crate::project::manifest::edit::Editor;
 use crate::project::resolve::takes_list;
@@ -18,6 +18,9 @@ pub struct Draft {
     options: BTreeMap<String, BTreeMap<String, Vec<String>>>,
     gpus: Vec<String>,
     driver: Option<String>,
+    host_tools: Vec<String>,
+    /// The tools that optional parts of the project would add, each with its switch.
+    suggestions: BTreeMap<String, String>,
 }
 
 #[derive(Debug)]
@@ -51,7 +54,13 @@ impl Draft {
             }
             Want::Gpus(list) => list.split_whitespace().for_each(|gpu| add_to(&mut self.gpus, gpu)),
             Want::Driver(driver) => self.driver = Some(driver.clone()),
-            Want::Tool(_) | Want::Conda(_) | Want::Doubt(_) | Want::Nothing => {}
+            Want::HostTool(program) => add_to(&mut self.host_tools, program),
+            Want::Optional(switch, want) => {
+                if let Some(tool) = want.tool() {
+                    self.suggestions.entry(tool.to_owned()).or_insert_with(|| switch.escape_debug().to_string());
+                }
+            }
+            Want::Tool(_) | Want::Conda(_) | Want::Doubt(_) | Want::Read(_) | Want::Nothing => {}
         }
     }
 
@@ -60,13 +69,20 @@ impl Draft {
     }
 
     pub fn text(&self, catalog: &Catalog) -> Result<String> {
-        let mut text = "[tools]\n\n[build]\n".to_owned();
+        let mut text = "[tools]\n".to_owned();
+        for (tool, switch) in &self.suggestions {
+            text += &format!("# {tool} = \"*\"  # optional: {switch} is off by default\n");
+        }
+        text += "\n[build]\n";
         text += &match self.gpus.as_slice() {
             [] => "# gpus = [\"a100\", \"h100\"]\n".to_owned(),
             gpus => format!("gpus = {}\n", Value::from_iter(gpus)),
         };
         if let Some(driver) = &self.driver {
             text += &format!("driver = {}  # the oldest that the result must run on\n", Value::from(driver));
+        }
+        if !self.host_tools.is_empty() {
+            text += &format!("\n[shell]\nhost-tools = {}\n", Value::from_iter(&self.host_tools));
         }
         let mut editor = Editor::new(&text, DEFAULT_PROFILE)?;
         for (tool, version) in &self.tools {
@@ -89,17 +105,32 @@ fn as_bound(version: &str) -> String {
 /// Adds each finding that `check` lets pass, and says what became of it.
 pub fn propose(
     draft: &mut Draft,
-    mut findings: Vec<Finding>,
+    findings: Vec<Finding>,
     check: impl Fn(&Draft) -> Result<()>,
 ) -> Vec<(Finding, Verdict)> {
+    // Only the tools that the user or this machine asks for turn a switch on.
+    let mut findings = switch_on(findings, |tool| draft.tools.contains_key(tool));
+    let required = Vec::from_iter(findings.iter().filter_map(|finding| finding.want.tool()).map(str::to_owned));
+    for finding in &mut findings {
+        // One more component of a tool that is there anyway changes no compiler.
+        if let Want::Option(tool, key, _) = finding.want.without_switch()
+            && key == COMPONENTS
+            && (draft.tools.contains_key(tool) || required.contains(tool))
+        {
+            finding.want = finding.want.without_switch().clone();
+        }
+    }
+    let mut findings = without_repeats(findings);
+    doubt_rival_gpu_lists(&mut findings);
     findings.sort_by_key(|finding| {
         let rank = match finding.want {
-            Want::Tool(_) => 0,
-            Want::Version(..) => 1,
-            Want::Gpus(_) => 2,
-            Want::Driver(_) => 3,
-            Want::Option(..) => 4,
-            Want::Conda(_) | Want::Doubt(_) | Want::Nothing => 5,
+            Want::Read(_) => 0,
+            Want::Tool(_) | Want::HostTool(_) => 1,
+            Want::Version(..) => 2,
+            Want::Gpus(_) => 3,
+            Want::Driver(_) => 4,
+            Want::Option(..) => 5,
+            Want::Optional(..) | Want::Conda(_) | Want::Doubt(_) | Want::Nothing => 6,
         };
         (rank, finding.conditional)
     });
@@ -112,6 +143,14 @@ pub fn propose(
             Want::Driver(driver) => format!("driver {driver}"),
             Want::Conda(name) => return Some(Verdict::Open(format!("it may need {name} = \"*\" under [conda]"))),
             Want::Doubt(doubt) => return Some(Verdict::Open(doubt.clone())),
+            Want::HostTool(program) => format!("the host's {program}"),
+            Want::Read(files) => return Some(Verdict::Taken(files.clone())),
+            Want::Optional(switch, optional) => {
+                let is_new = |tool: &&str| !draft.tools.contains_key(*tool) && !draft.suggestions.contains_key(*tool);
+                let what = format!("only suggested {}", optional.tool().filter(is_new)?);
+                draft.add(want);
+                return Some(Verdict::Taken(format!("{what}, as {} is off by default", switch.escape_debug())));
+            }
             Want::Nothing => return None,
         };
         let mut larger = draft.clone();
@@ -125,4 +164,27 @@ pub fn propose(
         })
     };
     findings.into_iter().filter_map(|finding| judge(&finding.want).map(|verdict| (finding, verdict))).collect()
+}
+
+/// A lone list under an `if` is a default. One among several may be for another machine.
+fn doubt_rival_gpu_lists(findings: &mut [Finding]) {
+    let lists = findings.iter().filter(|finding| matches!(finding.want, Want::Gpus(_))).count();
+    for finding in findings.iter_mut().filter(|finding| finding.conditional && lists > 1) {
+        if let Want::Gpus(list) = &finding.want {
+            finding.want = Want::Doubt(format!("whether the GPUs {list} apply; check `gpus`"));
+        }
+    }
+}
+
+/// Of two findings that want the same, the first one outside any condition stays.
+fn without_repeats(findings: Vec<Finding>) -> Vec<Finding> {
+    let mut kept = Vec::<Finding>::new();
+    for finding in findings {
+        match kept.iter_mut().find(|known| known.want == finding.want) {
+            Some(known) if known.conditional && !finding.conditional => *known = finding,
+            Some(_) => {}
+            None => kept.push(finding),
+        }
+    }
+    kept
 }

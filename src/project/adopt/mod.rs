@@ -1,24 +1,31 @@
-//! Reads an existing project's CMake files, and proposes a manifest for it.
+//! Reads an existing project's build files, and proposes a manifest for it.
 //!
-//! [`scan`] matches each command against `rules.toml`, and [`propose`] keeps those of its findings that resolve.
+//! [`scan`] matches each statement against `rules.toml`, and [`propose`] keeps those of its findings that resolve.
 
 mod cmake;
 mod draft;
+mod files;
+mod lines;
+mod statement;
+mod switches;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use draft::{Draft, Verdict, propose};
+use files::{BuildFile, System};
 use regex::{Captures, Regex};
 use serde::Deserialize;
-use walkdir::{DirEntry, WalkDir};
+use switches::Switches;
 
 use crate::base::diagnostic::{Diagnostic, Result, Source};
 
-const TOP_FILE: &str = "CMakeLists.txt";
+/// How many of the files that were read are named.
+const FILES_SHOWN: usize = 12;
 
 /// What a line asks for.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "kebab-case")]
 pub enum Want {
     Tool(String),
     /// The tool and a requirement.
@@ -32,6 +39,14 @@ pub enum Want {
     Conda(String),
     /// What could not be told.
     Doubt(String),
+    /// A program for `host-tools`.
+    HostTool(String),
+    /// What a part of the project asks for that is off by default, with the name of its switch.
+    #[serde(skip)]
+    Optional(String, Box<Want>),
+    /// The names of the files that were read.
+    #[serde(skip)]
+    Read(String),
     Nothing,
 }
 
@@ -43,13 +58,23 @@ impl Want {
         }
     }
 
+    fn without_switch(&self) -> &Self {
+        if let Self::Optional(_, want) = self { want } else { self }
+    }
+
     fn filled(&self, groups: &Captures<'_>) -> Self {
         let mut want = self.clone();
-        if let Self::Version(_, text) | Self::Gpus(text) | Self::Option(.., text) | Self::Conda(text) = &mut want {
+        if let Self::Tool(text)
+        | Self::Version(_, text)
+        | Self::Gpus(text)
+        | Self::Option(.., text)
+        | Self::Conda(text) = &mut want
+        {
             groups.expand(&std::mem::take(text), text);
         }
         if let Self::Gpus(list) = &mut want {
-            let names = list.split_whitespace().filter_map(|name| name.split(['-', '+']).next());
+            let names =
+                list.split_whitespace().filter_map(|name| name.trim_start_matches("sm_").split(['-', '+']).next());
             let mut names = Vec::from_iter(names);
             names.dedup();
             *list = names.join(" ");
@@ -68,10 +93,12 @@ pub struct Finding {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 struct Rules {
     skip: Vec<String>,
-    rule: Vec<Rule>,
+    back_ends: Vec<String>,
+    cmake: Vec<Rule>,
+    others: Vec<Rule>,
 }
 
 #[derive(Deserialize)]
@@ -83,79 +110,84 @@ struct Rule {
     gives: Want,
 }
 
-/// What the CMake project in `root` asks for, each thing once. Empty if there is none.
+/// What the project in `root` asks for. Empty if it has no build files.
 pub fn scan(root: &Path) -> Result<Vec<Finding>> {
-    if !root.join(TOP_FILE).is_file() {
+    let rules: Rules = Source::new("rules.toml", include_str!("rules.toml")).parse_toml()?;
+    let files = files::read(root, &rules.skip);
+    if files.is_empty() {
         return Ok(Vec::new());
     }
-    let Rules { skip, rule: rules } = Source::new("rules.toml", include_str!("rules.toml")).parse_toml()?;
-    let mut findings = Vec::new();
-    let mut commands = Vec::new();
-    for file in files(root, &skip) {
-        let name = file.path().strip_prefix(root).unwrap_or(file.path()).to_string_lossy().escape_debug().to_string();
-        match std::fs::read(file.path()) {
-            Ok(text) => commands.extend(
-                (cmake::commands(&String::from_utf8_lossy(&text)).into_iter())
-                    .map(|command| (format!("{name}:{}", command.line), command)),
-            ),
-            Err(error) => {
-                findings.push(Finding { want: Want::Doubt(error.to_string()), place: name, conditional: false })
+    let (cmake, others) = (active(&rules.cmake, &files)?, active(&rules.others, &files)?);
+    let switches = Switches::of(&files);
+    let mut findings = vec![files_read(&files)];
+    for file in &files {
+        if let Err(error) = &file.statements {
+            findings.push(Finding { want: Want::Doubt(error.to_string()), place: file.name(), conditional: false });
+        }
+        for statement in file.statements.iter().flatten() {
+            for want in wants(if file.system == System::Cmake { &cmake } else { &others }, &statement.text) {
+                // Outside CMake, a compiler under any condition is usually one that the build only probes for.
+                let is_probe = statement.conditional && file.system != System::Cmake;
+                let probed = want.tool().filter(|tool| is_probe && rules.back_ends.iter().any(|it| it == tool));
+                let switch = switches.against(file, statement).or(probed.map(str::to_owned));
+                let conditional = statement.conditional || switch.is_some();
+                let want = switch.into_iter().fold(want, |want, switch| Want::Optional(switch, want.into()));
+                findings.push(Finding { want, place: format!("{}:{}", file.name(), statement.line), conditional });
             }
         }
     }
+    // Whoever adopts cutool wants the GPU part, so a project's only back end counts as on.
+    let named = findings.iter().filter_map(|finding| finding.want.without_switch().tool());
+    let back_ends: BTreeSet<_> =
+        named.filter(|tool| rules.back_ends.iter().any(|it| it == tool)).map(String::from).collect();
+    Ok(if back_ends.len() == 1 { switch_on(findings, |tool| back_ends.contains(tool)) } else { findings })
+}
 
+/// The rules whose `when` and `unless` hold, compiled.
+fn active<'a>(rules: &'a [Rule], files: &[BuildFile]) -> Result<Vec<(Regex, &'a Want)>> {
     let compile = |pattern: &String| Regex::new(pattern).map_err(|error| Diagnostic::caused_by(&error));
     let occurs = |pattern: &Option<String>| -> Result<Option<bool>> {
-        let pattern = pattern.as_ref().map(compile).transpose()?;
-        Ok(pattern.map(|pattern| commands.iter().any(|(_, command)| pattern.is_match(&command.text))))
+        let mut statements = files.iter().flat_map(|file| file.statements.iter().flatten());
+        Ok(pattern.as_ref().map(compile).transpose()?.map(|pattern| statements.any(|it| pattern.is_match(&it.text))))
     };
     let mut active = Vec::new();
-    for rule in &rules {
+    for rule in rules {
         if occurs(&rule.when)? != Some(false) && occurs(&rule.unless)? != Some(true) {
             active.push((compile(&rule.find)?, &rule.gives));
         }
     }
-    for (place, command) in &commands {
-        let matches =
-            active.iter().flat_map(|(find, gives)| find.captures_iter(&command.text).map(|it| gives.filled(&it)));
-        let mut wants: Vec<Want> = matches.collect();
-        if let Some(package) = command.text.strip_prefix("find_package(").filter(|_| wants.is_empty()) {
-            let package = package.split([' ', ')']).next().unwrap_or_default().escape_debug();
-            wants.push(Want::Doubt(format!("no tool is known to provide {package}; [conda] may have it")));
-        }
-        for want in wants.into_iter().filter(|want| *want != Want::Nothing) {
-            let finding = Finding { want, place: place.clone(), conditional: command.conditional };
-            match findings.iter_mut().find(|known| known.want == finding.want) {
-                Some(known) if known.conditional && !finding.conditional => *known = finding,
-                Some(_) => {}
-                None => findings.push(finding),
-            }
-        }
-    }
-    doubt_rival_gpu_lists(&mut findings);
-    Ok(findings)
+    Ok(active)
 }
 
-/// The project's own CMake files, those of a folder before those under it.
-fn files(root: &Path, skip: &[String]) -> impl Iterator<Item = DirEntry> {
-    let own = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy().to_lowercase();
-        let foreign = name.starts_with('.') || skip.contains(&name) || entry.path().join("CMakeCache.txt").exists();
-        entry.depth() == 0 || !(entry.file_type().is_dir() && foreign)
-    };
-    let walk = WalkDir::new(root).sort_by_key(|entry| (entry.file_type().is_dir(), entry.file_name().to_owned()));
-    walk.into_iter().filter_entry(own).flatten().filter(|entry| {
-        (entry.file_name() == TOP_FILE || entry.path().extension().is_some_and(|ending| ending == "cmake"))
-            && entry.path().is_file()
-    })
+fn wants(rules: &[(Regex, &Want)], statement: &str) -> Vec<Want> {
+    let matches = rules.iter().flat_map(|(find, gives)| find.captures_iter(statement).map(|it| gives.filled(&it)));
+    let mut wants: Vec<Want> = matches.collect();
+    if let Some(package) = statement.strip_prefix("find_package(").filter(|_| wants.is_empty()) {
+        let package = package.split([' ', ')']).next().unwrap_or_default().escape_debug();
+        wants.push(Want::Doubt(format!("no tool is known to provide {package}; [conda] may have it")));
+    }
+    wants.retain(|want| *want != Want::Nothing);
+    wants
 }
 
-/// A lone list under an `if` is a default. One among several may be for another machine.
-fn doubt_rival_gpu_lists(findings: &mut [Finding]) {
-    let lists = findings.iter().filter(|finding| matches!(finding.want, Want::Gpus(_))).count();
-    for finding in findings.iter_mut().filter(|finding| finding.conditional && lists > 1) {
-        if let Want::Gpus(list) = &finding.want {
-            finding.want = Want::Doubt(format!("whether the GPUs {list} apply; check `gpus`"));
+fn files_read(files: &[BuildFile]) -> Finding {
+    let mut names = Vec::from_iter(files.iter().take(FILES_SHOWN).map(BuildFile::name)).join(", ");
+    if files.len() > FILES_SHOWN {
+        names += &format!(" and {} more", files.len() - FILES_SHOWN);
+    }
+    Finding { want: Want::Read(names), place: "read".into(), conditional: false }
+}
+
+/// Takes each switch as on behind which there is a tool that `is_wanted`.
+fn switch_on(mut findings: Vec<Finding>, is_wanted: impl Fn(&str) -> bool) -> Vec<Finding> {
+    let on = BTreeSet::from_iter(findings.iter().filter_map(|finding| match &finding.want {
+        Want::Optional(switch, want) if matches!(&**want, Want::Tool(tool) if is_wanted(tool)) => Some(switch.clone()),
+        _ => None,
+    }));
+    for finding in &mut findings {
+        if matches!(&finding.want, Want::Optional(switch, _) if on.contains(switch)) {
+            finding.want = finding.want.without_switch().clone();
         }
     }
+    findings
 }

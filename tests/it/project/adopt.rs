@@ -1,4 +1,4 @@
-//! `init` in a project that has CMake files.
+//! `init` in a project that has build files.
 
 use crate::support::World;
 
@@ -60,4 +60,74 @@ fn a_file_that_is_not_cmake_does_no_harm() {
     world.write("CMakeLists.txt", b"\xff\xfe)))(\"\nfind_package(\x1b[2J)\n#[[");
     world.ok("init").lacks("\x1b");
     assert!(world.read("cutool.toml").contains("cuda = "));
+}
+
+fn with_files(files: &[(&str, &str)]) -> World {
+    let world = World::new();
+    files.iter().fold(world.set("PATH", "/nowhere"), |world, (name, text)| world.write(name, text));
+    world
+}
+
+#[test]
+fn makefiles_are_read() {
+    let makefile = "USE_CUDNN ?= 0\nSMS ?= 80 90\napp: k.cu\n\tnvcc k.cu \\\n\t  -lcublas # -lcurand\n\
+        ifeq ($(USE_CUDNN), 1)\nLIBS += -lcudnn\nendif\ninclude more.mk\n";
+    let world =
+        with_files(&[("Makefile", makefile), ("more.mk", "LIBS += -lnccl"), ("vendor/Makefile", "x:\n\thipcc")]);
+    (world.ok("init").says("read: Makefile, more.mk\n").says("Makefile:2: gpus 80 90"))
+        .says("Makefile:4: cuda's components: cublas")
+        .says("Makefile:7: only suggested cudnn, as USE_CUDNN is off by default")
+        .says("more.mk:1: nccl");
+    let manifest = world.read("cutool.toml");
+    assert!(
+        manifest.contains("\n# cudnn = ") && !manifest.contains("curand") && !manifest.contains("hip"),
+        "{manifest}"
+    );
+    world.ok("arch --locked").prints("80 90");
+}
+
+#[test]
+fn meson_autoconf_and_cargo_are_read() {
+    let meson = "project('p', ['cpp', 'cuda'])\nd = dependency('cuda',\n version: '>=12.8', modules: ['cufft'])\n\
+        if get_option('amd')\n  find_program('hipcc')\nendif";
+    let options = "option('amd', type: 'boolean', value: false)";
+    (with_files(&[("meson.build", meson), ("meson_options.txt", options)]).ok("init --dry-run"))
+        .says("cuda = { version = \">=12.8\", components = [\"cufft\"] }")
+        .says("# hip = \"*\"  # optional: amd is off")
+        .says("meson = \"*\" under [conda]");
+
+    let probes = "AC_PATH_PROG([NVCC], [nvcc])\ndnl -lcufft\nAC_CHECK_LIB([curand], [f])\nAC_PATH_PROG([H], [hipcc])";
+    let generated = [("Makefile", "x: -lcusparse"), ("Makefile.in", "")];
+    (with_files(&[("configure.ac", "AC_INIT([p], [1])"), ("m4/gpu.m4", probes), generated[0], generated[1]]))
+        .ok("init --dry-run")
+        .says("read: configure.ac, m4/gpu.m4\n")
+        .says("components = [\"curand\"]")
+        .says("\n# hip = ");
+
+    let build = "cc::Build::new().cuda(true).flag(\"-arch=sm_86\");\nprintln!(\"cargo:rustc-link-lib=cublas\");";
+    (with_files(&[("Cargo.toml", "[package]\nname = 'p'"), ("build.rs", build)]).ok("init --dry-run"))
+        .says("build.rs:1: cuda")
+        .says("components = [\"cublas\"]")
+        .says("gpus = [\"86\"]")
+        .says("host-tools = [\"cargo\", \"rustc\"]");
+}
+
+#[test]
+fn a_back_end_that_is_off_by_default_is_only_suggested() {
+    let world =
+        project("option(GG_CUDA \"use CUDA\" OFF)\noption(GG_HIP \"use HIP\")\nadd_backend(CUDA)\nadd_backend(HIP)");
+    world.write("src/gg-hip/CMakeLists.txt", "enable_language(HIP)\nset(GPU_TARGETS gfx90a)\nfind_package(hipblas)");
+    world.ok("init --dry-run").says("\nhip = ").says("gfx90a").lacks("cuda");
+
+    world.write("src/gg-cuda/CMakeLists.txt", "enable_language(CUDA)\nlink_libraries(CUDA::cublas)");
+    world.ok("init --dry-run hip").says("\nhip = ").says("# cuda = ").lacks("cublas");
+    world.ok("init").says("only suggested hip, as GG_HIP is off by default").lacks("gfx90a").lacks("hipblas");
+    let manifest = world.read("cutool.toml");
+    assert!(manifest.contains("cublas") && manifest.contains("\n# hip = "), "{manifest}");
+    assert!(!world.read("cutool.lock").contains("hipcc"));
+
+    let branches = "project(p CUDA)\noption(AMD \"\" OFF)\noption(MULTI \"\" ON)\nif(AMD)\nadd_subdirectory(other)\nendif()\n\
+        if(MULTI AND UNIX)\nfind_package(NCCL)\nendif()";
+    let world = project(branches);
+    world.write("other/CMakeLists.txt", "find_package(hip)").ok("init --dry-run").says("\nnccl = ").says("\n# hip = ");
 }
