@@ -1,4 +1,4 @@
-//! Ed25519 keys, by which someone vouches that a tree is the right one for its key in the store.
+//! Ed25519 keys, for signing that a tree is the right one for its key in the store.
 
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -26,9 +26,9 @@ pub struct PublicKey(VerifyingKey);
 
 pub struct SecretKey(SigningKey);
 
-/// One signer's word for a tree.
+/// One signer's statement that a tree is right.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Voucher {
+pub struct TreeSignature {
     by: PublicKey,
     signature: String,
 }
@@ -42,9 +42,9 @@ fn decode<const N: usize>(text: &str, prefix: &str) -> Option<[u8; N]> {
     const_hex::decode(text.trim().strip_prefix(prefix)?).ok()?.try_into().ok()
 }
 
-impl Voucher {
+impl TreeSignature {
     /// Whether one of the `trusted` says that `key` is the tree with the hash `tree`.
-    pub fn holds(&self, trusted: &[PublicKey], key: Key, tree: ContentHash) -> bool {
+    pub fn is_valid(&self, trusted: &[PublicKey], key: Key, tree: ContentHash) -> bool {
         let verifies =
             |bytes| self.by.0.verify_strict(message(key, tree).as_bytes(), &Signature::from_bytes(&bytes)).is_ok();
         trusted.contains(&self.by) && decode(&self.signature, "").is_some_and(verifies)
@@ -94,8 +94,8 @@ impl SecretKey {
         PublicKey(self.0.verifying_key())
     }
 
-    pub fn vouch(&self, key: Key, tree: ContentHash) -> Voucher {
-        Voucher {
+    pub fn sign(&self, key: Key, tree: ContentHash) -> TreeSignature {
+        TreeSignature {
             by: self.public(),
             signature: const_hex::encode(self.0.sign(message(key, tree).as_bytes()).to_bytes()),
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{files, shelf};
+use super::{files, remote_cache};
 use crate::base::atomic;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest;
@@ -17,7 +17,7 @@ use crate::project::package::{Package, Unpack, pinned_tree_key};
 /// The folder of the mirror. The cache is at the top.
 pub const ARCHIVES: &str = "archives";
 const CONTENTS: &str = "cutool-bundle.json";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const MAX_CONTENTS: u64 = 16 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -88,7 +88,8 @@ pub fn extract(path: &Path, folder: &Path) -> Result<Contents> {
         first.ok_or_else(|| Diagnostic::new("it is not a bundle").hint("make one with `cutool bundle create`"))?;
     let contents = parse(first.take(MAX_CONTENTS))?;
 
-    let parts = [ARCHIVES.to_owned(), format!("{}/trees", shelf::FORMAT), format!("{}/packs", shelf::FORMAT)];
+    let parts =
+        [ARCHIVES.to_owned(), format!("{}/trees", remote_cache::FORMAT), format!("{}/packs", remote_cache::FORMAT)];
     parts.iter().try_for_each(|part| fs_err::create_dir_all(folder.join(part)))?;
     for entry in entries {
         let mut entry = entry.map_err(damaged)?;
@@ -108,8 +109,8 @@ pub fn extract(path: &Path, folder: &Path) -> Result<Contents> {
 fn parse(json: impl Read) -> Result<Contents> {
     let json: serde_json::Value = serde_json::from_reader(json).map_err(damaged)?;
     match json["version"].as_u64() {
-        Some(version) if version != VERSION => {
-            Err(Diagnostic::new(format!("it is of version {version}, and this cutool reads version {VERSION}"))
+        Some(version) if !(1..=VERSION).contains(&version) => {
+            Err(Diagnostic::new(format!("it is of version {version}, and this cutool reads up to version {VERSION}"))
                 .hint("use the same release of cutool on both machines"))
         }
         _ => Contents::deserialize(json).map_err(damaged),

@@ -1,22 +1,23 @@
 //! Takes environments to other machines. `docs/sharing.md` describes the formats, and what each is trusted for.
 //!
 //! - A [`mirror`] holds the publishers' archives.
-//! - A team cache holds trees. It is a [`shelf`] on which each tree has a [`listing`], perhaps signed with
+//! - A team cache holds trees. It is a [`remote_cache`] in which each tree has a [`listing`], perhaps signed with
 //!   a key, and its files in [`pack`]s. [`push`] writes it and [`pull`] reads it.
 //! - A [`bundle`] is a cache and a mirror in one file.
 //! - [`oci`] writes a container image, and [`sbom`] a bill of materials.
 
 pub mod bundle;
 mod files;
+mod filter;
 pub mod listing;
 pub mod mirror;
 pub mod oci;
 pub mod pack;
 pub mod pull;
 pub mod push;
+pub mod remote_cache;
 mod s3;
 pub mod sbom;
-pub mod shelf;
 
 use std::collections::BTreeMap;
 
@@ -68,7 +69,7 @@ impl<'a> Wanted<'a> {
         self.archive?.1.tree
     }
 
-    /// A tree that came in on someone's word does not count if the lock says otherwise.
+    /// A stored tree does not count if the lock gives another hash for it.
     pub fn find_in(&self, store: &Store) -> Option<Tree> {
         store.whole_tree(self.key).filter(|tree| self.pinned().is_none_or(|pinned| pinned == tree.hash()))
     }

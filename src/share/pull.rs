@@ -1,12 +1,13 @@
-//! Takes trees from a shelf: first the decision whether to believe a listing, and then its packs.
+//! Takes trees from a cache: first the decision whether to trust a listing, and then its packs.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 use super::listing::Listing;
-use super::pack;
-use super::shelf::Shelf;
+use super::pack::{self, Pack};
+use super::remote_cache::RemoteCache;
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::{ContentHash, Key};
@@ -14,6 +15,9 @@ use crate::base::progress::{Event, Progress};
 use crate::base::settings::Settings;
 use crate::net::{self, Input, Job, Place};
 use crate::store::{AddError, Object, Staging, Writer};
+
+/// How much memory the windows of all decoders may take together.
+const WINDOW_BUDGET: u64 = 112 << 20;
 
 /// A listing, and what it claims to be.
 pub struct Offer<'a> {
@@ -23,44 +27,46 @@ pub struct Offer<'a> {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
-    Believed,
+pub enum Acceptance {
+    Trusted,
     /// There is no hash to check it by, and no trusted key has signed it.
-    Unvouched,
+    Unsigned,
     /// It is not the pinned tree, whoever signed it.
-    Wrong,
+    Mismatch,
 }
 
 impl Offer<'_> {
-    pub fn judge(&self, pinned: Option<ContentHash>, settings: &Settings) -> Verdict {
+    pub fn check(&self, pinned: Option<ContentHash>, settings: &Settings) -> Acceptance {
         match pinned {
-            Some(hash) if hash == self.listing.tree.hash() => Verdict::Believed,
-            Some(_) => Verdict::Wrong,
-            None if self.listing.is_signed(self.key, &settings.trusted_keys) => Verdict::Believed,
-            None => Verdict::Unvouched,
+            Some(hash) if hash == self.listing.tree.hash() => Acceptance::Trusted,
+            Some(_) => Acceptance::Mismatch,
+            None if self.listing.is_signed(self.key, &settings.trusted_keys) => Acceptance::Trusted,
+            None => Acceptance::Unsigned,
         }
     }
 }
 
-/// Publishes each of the `believed` trees whose files all arrive, and gives their keys. A bad pack gets a warning.
+/// Publishes each of the `trusted` trees whose files all arrive, and gives their keys. A bad pack gets a warning.
 pub fn run(
     store: &Writer<'_>,
-    shelf: &Shelf,
-    believed: &[Offer<'_>],
+    cache: &RemoteCache,
+    trusted: &[Offer<'_>],
     settings: &Settings,
     progress: &dyn Progress,
 ) -> Result<BTreeSet<Key>> {
     let (mut jobs, mut queued) = (Vec::new(), HashSet::new());
-    for offer in believed {
-        for (index, (pack, objects)) in offer.listing.contents().enumerate() {
-            if objects.iter().all(|object| store.holds(object)) || !queued.insert(objects.clone()) {
+    let wanted = &trusted.iter().flat_map(|offer| offer.listing.tree.objects()).copied().collect();
+    let memory = &Budget { left: Mutex::new(WINDOW_BUDGET), returned: Condvar::new() };
+    for offer in trusted {
+        for (index, pack) in offer.listing.contents().enumerate() {
+            if is_stored(store, &pack, wanted) || !queued.insert(pack.objects.clone()) {
                 continue;
             }
             let file = format!("pack {} of {}", index + 1, offer.name).parse();
             let file = file.map_err(|error| Diagnostic::caused_by(&error))?;
             let artifact =
                 Artifact { file, size: Some(pack.size), sha256: pack.sha256, from: vec![], license: None, tree: None };
-            jobs.push(PackJob { store, artifact, place: shelf.place(&pack.path())?, objects, progress });
+            jobs.push(PackJob { store, artifact, place: cache.place(&pack.path())?, pack, wanted, memory, progress });
         }
     }
     if !jobs.is_empty() {
@@ -69,14 +75,37 @@ pub fn run(
     let is_whole = |offer: &&Offer<'_>| offer.listing.tree.objects().all(|object| store.holds(object));
     let publish =
         |offer: &Offer<'_>| Ok(store.stage()?.publish([(offer.key, &offer.listing.tree)]).map(|()| offer.key)?);
-    believed.par_iter().filter(is_whole).map(publish).collect()
+    trusted.par_iter().filter(is_whole).map(publish).collect()
+}
+
+fn is_stored(store: &Writer<'_>, pack: &Pack<Vec<Object>>, wanted: &HashSet<Object>) -> bool {
+    pack.objects.iter().all(|object| !wanted.contains(object) || store.holds(object))
+}
+
+struct Budget {
+    left: Mutex<u64>,
+    returned: Condvar,
+}
+
+impl Budget {
+    /// Waits until `amount` is free, and holds it while `work` runs.
+    fn spend<T>(&self, amount: u64, work: impl FnOnce() -> T) -> T {
+        let lock = || self.left.lock().unwrap_or_else(PoisonError::into_inner);
+        *self.returned.wait_while(lock(), |left| *left < amount).unwrap_or_else(PoisonError::into_inner) -= amount;
+        let result = work();
+        *lock() += amount;
+        self.returned.notify_all();
+        result
+    }
 }
 
 struct PackJob<'a> {
     store: &'a Writer<'a>,
     artifact: Artifact,
     place: Place,
-    objects: Vec<Object>,
+    pack: Pack<Vec<Object>>,
+    wanted: &'a HashSet<Object>,
+    memory: &'a Budget,
     progress: &'a dyn Progress,
 }
 
@@ -97,12 +126,13 @@ impl<'a> Job for PackJob<'a> {
     }
 
     fn is_done(&self) -> bool {
-        self.objects.iter().all(|object| self.store.holds(object))
+        is_stored(self.store, &self.pack, self.wanted)
     }
 
     fn stage(&self, input: &mut Input<'_>) -> Result<Self::Staged> {
         let mut staging = self.store.stage()?;
-        match pack::read(input, &self.objects, &mut staging) {
+        let window = 1 << pack::window_log(&self.pack.objects);
+        match self.memory.spend(window, || pack::read(input, &self.pack, self.wanted, &mut staging)) {
             Ok(()) => Ok(Ok(staging)),
             Err(AddError::Read(error)) => Ok(Err(error)),
             Err(AddError::Write(error)) => Err(error.into()),

@@ -1,31 +1,37 @@
-//! Puts trees on a shelf.
+//! Puts trees in a cache.
 //!
 //! Packs are named by their content and go first, and a listing is replaced whole. So whichever of several pushes
 //! writes last, and wherever one stops, each listing has its packs.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Seek;
-use std::iter::Sum;
 
 use super::listing::{self, Listing};
 use super::pack::{self, Pack};
-use super::shelf::Shelf;
+use super::remote_cache::RemoteCache;
 use super::{Wanted, files};
 use crate::base::diagnostic::Result;
 use crate::base::digest::Key;
 use crate::base::settings::Settings;
 use crate::base::signature::SecretKey;
 use crate::net::workers;
-use crate::store::{Area, Object, Writer};
+use crate::run::env::Plan;
+use crate::store::{Area, Object, Tree, Writer};
 
 /// Each holds a compressor and a part of an upload.
 const MAX_WORKERS: usize = 8;
+/// zstd's level where time counts as much as size.
+pub const QUICK_LEVEL: i32 = 9;
+/// A tenth smaller, and ten times as slow to write. Reading takes no longer.
+const SMALL_LEVEL: i32 = 16;
 
 pub struct Push<'a> {
     pub store: &'a Writer<'a>,
-    pub shelf: &'a Shelf,
+    pub cache: &'a RemoteCache,
     pub settings: &'a Settings,
     pub key: Option<&'a SecretKey>,
-    pub level: i32,
+    /// With none, each pack gets the level that pays for a cache that is read often.
+    pub level: Option<i32>,
     /// Whether to write again what seems to be there.
     pub force: bool,
 }
@@ -40,71 +46,116 @@ pub struct Pushed {
     pub bytes: u64,
 }
 
-impl Sum for Pushed {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |a, b| Self {
-            written: a.written + b.written,
-            present: a.present + b.present,
-            bytes: a.bytes.saturating_add(b.bytes),
-        })
-    }
+/// A tree on its way to the cache.
+struct Item<'a> {
+    wanted: &'a Wanted<'a>,
+    tree: Tree,
+    listing: Listing,
+    needs_packs: bool,
 }
 
 impl Push<'_> {
-    /// All of `trees` must be in the store.
-    pub fn run(&self, trees: &[&Wanted<'_>]) -> Result<Pushed> {
+    /// All of `trees` must be in the store. `plans` are the environments that they belong to.
+    pub fn run(&self, trees: &[&Wanted<'_>], plans: &[Plan]) -> Result<Pushed> {
         let keys: Vec<Key> = trees.iter().map(|tree| tree.key).collect();
-        let listings = self.shelf.listings(&keys, self.settings)?;
-        // A listing that cannot be read is replaced. If the shelf itself is at fault, the writing will say so.
-        let push = |(tree, old): (&&Wanted<'_>, Result<Option<Listing>>)| {
-            let pushed = self.tree(tree, old.ok().flatten());
-            pushed.map_err(|error| error.context(format_args!("cannot pack {}", tree.name)))
+        let old = trees.iter().zip(self.cache.listings(&keys, self.settings)?).collect();
+        // A listing that cannot be read is replaced. If the cache itself is at fault, the writing will say so.
+        let mut items = workers::try_map(old, MAX_WORKERS, |(wanted, old)| self.compare(wanted, old.ok().flatten()))?;
+        self.write_packs(items.iter_mut().filter(|item| item.needs_packs).collect(), plans)?;
+
+        let packs = items.iter().flat_map(|item| item.listing.contents()).map(|pack| (pack.sha256, pack.size));
+        let mut pushed = Pushed {
+            bytes: BTreeMap::from_iter(packs).into_values().fold(0, u64::saturating_add),
+            ..Pushed::default()
         };
-        Ok(workers::try_map(trees.iter().zip(listings).collect(), MAX_WORKERS, push)?.into_iter().sum())
+        for (changed, size) in workers::try_map(items, MAX_WORKERS, |item| self.write_listing(item))? {
+            *if changed { &mut pushed.written } else { &mut pushed.present } += 1;
+            pushed.bytes = pushed.bytes.saturating_add(size);
+        }
+        Ok(pushed)
     }
 
-    fn tree(&self, wanted: &Wanted<'_>, old: Option<Listing>) -> Result<Pushed> {
-        let tree = wanted.find_in(self.store).ok_or_else(|| files::damaged_store("it"))?;
+    /// Decides whether the cache's `old` listing can stay.
+    fn compare<'w>(&self, wanted: &'w Wanted<'w>, old: Option<Listing>) -> Result<Item<'w>> {
+        let tree = wanted.find_in(self.store).ok_or_else(|| files::damaged_store(&wanted.name))?;
         // Two builds of one source may differ. The first that this user would accept stays.
         let trusted = Vec::from_iter(self.settings.trusted_keys.iter().copied().chain(self.key.map(SecretKey::public)));
         let is_rival = |old: &Listing| !self.force && wanted.archive.is_none() && old.is_signed(wanted.key, &trusted);
-        let (mut listing, mut changed) = match old.filter(|old| old.tree == tree || is_rival(old)) {
+        let (listing, needs_packs) = match old.filter(|old| old.tree == tree || is_rival(old)) {
             Some(old) if !self.force && self.has_packs(&old)? => (old, false),
             old => {
-                let objects = listing::objects(&tree);
-                let packs = pack::divide(&objects).into_iter().map(|part| self.pack(part)).collect::<Result<_>>()?;
-                let vouchers = old.filter(|old| old.tree == tree).map(|old| old.vouchers).unwrap_or_default();
-                (Listing { tree: tree.clone(), packs, vouchers }, true)
+                let signatures = old.filter(|old| old.tree == tree).map(|old| old.signatures).unwrap_or_default();
+                (Listing { tree: tree.clone(), groups: Vec::new(), packs: Vec::new(), signatures }, true)
             }
         };
-        let voucher = self.key.filter(|_| listing.tree == tree).map(|key| key.vouch(wanted.key, tree.hash()));
-        if let Some(voucher) = voucher.filter(|voucher| !listing.vouchers.contains(voucher)) {
-            listing.vouchers.push(voucher);
-            changed = true;
-        }
-        let encoded = listing.encode()?;
-        if changed {
-            self.shelf.put(&listing::path(wanted.key), encoded.as_slice())?;
-        }
-        let bytes = listing.packs.iter().map(|pack| pack.size).fold(encoded.len() as u64, u64::saturating_add);
-        Ok(Pushed { written: changed.into(), present: (!changed).into(), bytes })
+        Ok(Item { wanted, tree, listing, needs_packs })
     }
 
-    fn has(&self, pack: &Pack) -> Result<bool> {
-        Ok(self.shelf.size(&pack.path())? == Some(pack.size))
+    /// Writes the packs of `items`, and enters them in their listings.
+    fn write_packs(&self, mut items: Vec<&mut Item<'_>>, plans: &[Plan]) -> Result<()> {
+        // Trees share a pack only if they are of one tool and in the same environments, so readers want all of it.
+        let environments: Vec<_> = plans.iter().map(|plan| Wanted::results([plan])).collect();
+        let mut families = BTreeMap::<_, Vec<usize>>::new();
+        for (index, Item { wanted, .. }) in items.iter().map(|item| &**item).enumerate() {
+            let tool = wanted.archive.map_or(wanted.name.as_str(), |(unpack, _)| unpack.into.as_str());
+            let users: Vec<bool> = environments.iter().map(|trees| trees.contains_key(&wanted.key)).collect();
+            families.entry((tool.to_owned(), users)).or_default().push(index);
+        }
+        // For each item, the objects of its groups and of its own packs.
+        let mut layouts = vec![(Vec::new(), Vec::new()); items.len()];
+        for family in families.into_values() {
+            let groups = pack::group(family.iter().flat_map(|index| items[*index].tree.objects()).copied());
+            for index in family {
+                let tree = &items[index].tree;
+                let is_used = |group: &&Vec<Object>| tree.objects().any(|object| group.contains(object));
+                let rest = listing::objects(tree, groups.iter().flatten());
+                layouts[index] = (groups.iter().filter(is_used).cloned().collect(), pack::divide(&rest));
+            }
+        }
+
+        let distinct: HashSet<_> = layouts.iter().flat_map(|(groups, own)| groups.iter().chain(own)).collect();
+        let mut queue = Vec::from_iter(distinct);
+        queue.sort_by_cached_key(|objects| std::cmp::Reverse(pack::total_size(objects)));
+        let packs = workers::try_map(queue, MAX_WORKERS, |objects| self.write_pack(objects))?;
+        let packs: HashMap<_, _> = packs.iter().map(|pack| (&pack.objects, pack)).collect();
+        for (item, (groups, own)) in items.iter_mut().zip(&layouts) {
+            item.listing.groups = groups.iter().map(|objects| packs[objects].clone()).collect();
+            item.listing.packs = own.iter().map(|objects| packs[objects].with(objects.len())).collect();
+        }
+        Ok(())
+    }
+
+    fn write_pack(&self, objects: &[Object]) -> Result<Pack<Vec<Object>>> {
+        // A file that is larger than any group is a GPU library. Its kernels are compressed already.
+        let usual = if pack::total_size(objects) > pack::GROUP_CAPACITY { QUICK_LEVEL } else { SMALL_LEVEL };
+        let mut file = tempfile::tempfile_in(self.store.area(Area::Tmp))?;
+        let pack = pack::write(self.store, objects.to_vec(), self.level.unwrap_or(usual), &mut file)?;
+        if self.force || !self.has(&pack)? {
+            file.rewind()?;
+            self.cache.put(&pack.path(), file)?;
+        }
+        Ok(pack)
+    }
+
+    /// Signs the listing, and writes it if it has changed. Gives whether it has, and its size.
+    fn write_listing(&self, item: Item<'_>) -> Result<(bool, u64)> {
+        let Item { wanted, tree, mut listing, needs_packs } = item;
+        let signature = self.key.filter(|_| listing.tree == tree).map(|key| key.sign(wanted.key, tree.hash()));
+        let signature = signature.filter(|signature| !listing.signatures.contains(signature));
+        let changed = needs_packs || signature.is_some();
+        listing.signatures.extend(signature);
+        let encoded = listing.encode()?;
+        if changed {
+            self.cache.put(&listing::path(wanted.key), encoded.as_slice())?;
+        }
+        Ok((changed, encoded.len() as u64))
+    }
+
+    fn has(&self, pack: &Pack<Vec<Object>>) -> Result<bool> {
+        Ok(self.cache.size(&pack.path())? == Some(pack.size))
     }
 
     fn has_packs(&self, listing: &Listing) -> Result<bool> {
-        listing.packs.iter().try_fold(true, |all, pack| Ok(all && self.has(pack)?))
-    }
-
-    fn pack(&self, objects: &[Object]) -> Result<Pack> {
-        let mut file = tempfile::tempfile_in(self.store.area(Area::Tmp))?;
-        let pack = pack::write(self.store, objects, self.level, &mut file)?;
-        if self.force || !self.has(&pack)? {
-            file.rewind()?;
-            self.shelf.put(&pack.path(), file)?;
-        }
-        Ok(pack)
+        listing.contents().try_fold(true, |all, pack| Ok(all && self.has(&pack)?))
     }
 }

@@ -2,9 +2,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::cli::Outcome;
-use crate::ops::Context;
-use crate::project::resolve::Unlock;
-use crate::share::mirror::{self, Mirrored};
+use crate::ops::{Context, share};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -14,9 +12,5 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
-    let resolved = context.lock(&mut context.project()?, Unlock::Nothing)?;
-    let Mirrored { added, present } =
-        mirror::fill(&args.folder, resolved.lock.archives(), context.settings()?, &*context.progress)?;
-    context.status(format_args!("added {added} archives to {}; {present} were there", args.folder.display()));
-    Ok(ExitCode::SUCCESS)
+    share::mirror(context, &args.folder).map(|()| ExitCode::SUCCESS)
 }

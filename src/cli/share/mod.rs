@@ -4,7 +4,6 @@ mod bundle;
 mod cache;
 mod mirror;
 mod sbom;
-mod sharing;
 
 use super::Outcome;
 use crate::ops::Context;

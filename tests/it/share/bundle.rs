@@ -112,8 +112,8 @@ fn strange_members_and_versions_are_refused() {
         world.fails("bundle import ../bundle").says("has no place in a bundle");
     }
     assert!(!world.outside("store/escaped").exists());
-    hand_made(&world, &json!({ "version": 2 }), archives::members());
-    world.fails("bundle import ../bundle").says("version 2");
+    hand_made(&world, &json!({ "version": 3 }), archives::members());
+    world.fails("bundle import ../bundle").says("version 3");
     world.fails("bundle import cutool.toml").says("not a bundle");
     world.fails("bundle create cutool.toml").says("is not a bundle");
 }

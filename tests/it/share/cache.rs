@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use cutool::share::listing::Listing;
 
-use super::{cut_off, flip_a_bit, forged_cache, keygen, new_store, only_file, pinned_hello};
+use super::{cut_off, flip_a_bit, forged_cache, keygen, new_store, only_file, pin_trees, pinned_hello};
+use crate::support::archives::{members, noise};
 use crate::support::server::{Reply, Server};
 use crate::support::{Run, World, sha256};
 
@@ -196,4 +197,42 @@ fn a_bucket_with_no_keys_is_read_as_a_public_one() {
     world.ok("shell -- hello").prints("hello");
     world.fails("cache push").says("AWS_ACCESS_KEY_ID");
     assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn a_program_comes_back_from_a_smaller_pack() {
+    let (world, program) = (World::new(), fs::read("/bin/bash").unwrap());
+    world.publish("hello", "1", &members().file("program", &program).pack("hello.tar")).ask_for("hello = '1'");
+    pin_trees(&world);
+    let bytes = world.ok("cache push ../cache --level 3 --json").json()["bytes"].as_u64().unwrap();
+    if cfg!(target_arch = "x86_64") {
+        assert!(bytes < zstd::encode_all(&program[..], 3).unwrap().len() as u64 * 95 / 100, "{bytes}");
+    }
+    cut_off(&world, "second");
+    assert!(fs::read(world.set("CUTOOL_CACHE", "../cache").env_root("").join("hello/program")).unwrap() == program);
+}
+
+#[test]
+fn like_files_of_one_tool_are_compressed_together_and_can_be_taken_apart() {
+    let (world, common) = (World::new(), noise(1, 4 << 20));
+    let pins = ["a", "b"].map(|name| {
+        let archive = members().file(name, [name.as_bytes(), &common].concat()).pack(&format!("{name}.tar"));
+        world.write(&format!("../mirror/{}", sha256(&archive.bytes)), &archive.bytes);
+        format!("{name} = {}", archive.pin(&["http://127.0.0.1:9/unused"]))
+    });
+    let recipe = |archives| {
+        format!("name = 'two'\nversion = '1'\n[[part]]\narchives = '{archives}'\n[pins.main]\n{}", pins.join("\n"))
+    };
+    pin_trees(world.write(".cutool/recipes/two.toml", recipe("a b")).ask_for("two = '1'"));
+    let bytes = world.ok("cache push ../cache --level 1 --json").json()["bytes"].as_u64().unwrap();
+    assert!(bytes < 5 << 20, "{bytes}");
+    assert_eq!(world.ok("cache push ../cache --json").json()["written"], 0);
+
+    world.set("CUTOOL_CACHE", "../cache");
+    for (archives, files) in [("a b", 2), ("a", 1), ("b", 1)] {
+        cut_off(&world, &archives.replace(' ', "-"));
+        world.write(".cutool/recipes/two.toml", recipe(archives)).ok("fetch").says("fetching 1 archive");
+        let stored = walkdir::WalkDir::new(world.store().join("objects")).into_iter().flatten();
+        assert_eq!(stored.filter(|file| file.metadata().unwrap().len() > 4 << 20).count(), files);
+    }
 }

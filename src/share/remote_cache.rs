@@ -11,16 +11,16 @@ use crate::base::digest::Key;
 use crate::base::settings::Settings;
 use crate::net::{Place, documents};
 
-/// The format version. A later format gets a folder of its own, so that both can be served.
+/// The version of the cache's layout. Each listing names the version of its own format.
 pub const FORMAT: &str = "v1";
 
-pub enum Shelf {
+pub enum RemoteCache {
     /// A folder, or a web server, which can only be read.
-    Plain(String),
+    Files(String),
     Bucket(Box<Bucket>),
 }
 
-impl Shelf {
+impl RemoteCache {
     pub fn open(address: &str, settings: &Settings) -> Result<Self> {
         if let Some(rest) = address.strip_prefix("s3://") {
             return Ok(Self::Bucket(Bucket::open(rest, settings)?.into()));
@@ -29,22 +29,22 @@ impl Shelf {
             Diagnostic::new("the address of the cache is not usable")
                 .hint("give a folder, or a URL that starts with s3://, https://, http:// or file://")
         })?;
-        Ok(Self::Plain(address.to_owned()))
+        Ok(Self::Files(address.to_owned()))
     }
 
     pub fn in_folder(folder: &Path) -> Self {
-        Self::Plain(folder.to_string_lossy().into_owned())
+        Self::Files(folder.to_string_lossy().into_owned())
     }
 
     /// Where to read the file `name`.
     pub fn place(&self, name: &str) -> Result<Place> {
         match self {
-            Self::Plain(base) => Place::under(base, &versioned(name)),
+            Self::Files(base) => Place::under(base, &versioned(name)),
             Self::Bucket(bucket) => bucket.link(&versioned(name)).map(Place::url),
         }
     }
 
-    /// For each key its listing, or `None` if the shelf has none.
+    /// For each key its listing, or `None` if the cache has none.
     pub fn listings(&self, keys: &[Key], settings: &Settings) -> Result<Vec<Result<Option<Listing>>>> {
         let places: Vec<Place> = keys.iter().map(|key| self.place(&listing::path(*key))).collect::<Result<_>>()?;
         let answers = documents::read(&places, listing::MAX_SIZE, settings)?;
@@ -56,7 +56,7 @@ impl Shelf {
 
     pub fn check_writable(&self, settings: &Settings) -> Result<()> {
         match self {
-            Self::Plain(base) => file(base, "").map(drop),
+            Self::Files(base) => file(base, "").map(drop),
             Self::Bucket(_) if settings.offline => {
                 Err(Diagnostic::new("--offline forbids writing to a bucket").hint("run the command without it"))
             }
@@ -67,7 +67,7 @@ impl Shelf {
     /// The size of `name`, if it is there.
     pub fn size(&self, name: &str) -> Result<Option<u64>> {
         match self {
-            Self::Plain(base) => Ok(file(base, name)?.metadata().ok().map(|metadata| metadata.len())),
+            Self::Files(base) => Ok(file(base, name)?.metadata().ok().map(|metadata| metadata.len())),
             Self::Bucket(bucket) => bucket.size(&versioned(name)),
         }
     }
@@ -75,7 +75,7 @@ impl Shelf {
     /// A reader sees the old file or the new one, and never a part.
     pub fn put(&self, name: &str, content: impl Read) -> Result<()> {
         match self {
-            Self::Plain(base) => Ok(atomic::write(&file(base, name)?, content)?),
+            Self::Files(base) => Ok(atomic::write(&file(base, name)?, content)?),
             Self::Bucket(bucket) => bucket.put(&versioned(name), content),
         }
     }

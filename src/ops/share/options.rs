@@ -9,11 +9,10 @@ use crate::project::Resolved;
 use crate::project::lock::Environment;
 use crate::project::resolve::{Request, Unlock};
 use crate::run::env::Plan;
-use crate::share::pack;
 use crate::store::Lease;
 
 #[derive(Debug, clap::Args)]
-pub struct Scope {
+pub struct Environments {
     /// Only this target [default: all]
     #[arg(short, long)]
     target: Option<String>,
@@ -22,7 +21,7 @@ pub struct Scope {
     profile: Option<String>,
 }
 
-impl Scope {
+impl Environments {
     pub fn pick<'r>(&self, resolved: &'r Resolved) -> Result<Vec<(Request<'r>, &'r Environment)>> {
         let target = self.target.as_ref().map(|name| resolved.catalog.preset(&name.to_lowercase())).transpose()?;
         let mut all = resolved.all()?;
@@ -32,7 +31,8 @@ impl Scope {
         });
         if all.is_empty() {
             // This says what is wrong with the choice.
-            let selection = Selection { target: self.target.clone(), profile: self.profile.clone(), with: vec![] };
+            let selection =
+                Selection { target: self.target.clone(), profile: self.profile.clone(), ..Selection::default() };
             all.push(selection.pick(resolved)?);
         }
         Ok(all)
@@ -52,9 +52,9 @@ pub struct Packing {
     /// Sign with the secret key in FILE [default: CUTOOL_SIGNING_KEY, or signing-key in the settings]
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
-    /// zstd's level, from 1 (fastest) to 19 (smallest)
-    #[arg(long, default_value_t = pack::DEFAULT_LEVEL, value_parser = clap::value_parser!(i32).range(1..=19))]
-    pub level: i32,
+    /// zstd's level, from 1 (fastest) to 19 (smallest) [default: 16 for a cache, 9 for a bundle]
+    #[arg(long, value_parser = clap::value_parser!(i32).range(1..=19))]
+    pub level: Option<i32>,
 }
 
 impl Packing {
