@@ -2,6 +2,7 @@
 
 mod bundle;
 mod cache;
+mod earlier_release;
 mod mirror;
 mod sbom;
 
