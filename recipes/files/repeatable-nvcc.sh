@@ -9,7 +9,7 @@ if [ "${0##*/}" = nvcc ]; then
     [ ! "${CUDA_HOME-}/bin/nvcc.real" -ef "$0.real" ] || CUTOOL_NVCC_TOP=$CUDA_HOME
 
     # Unless the caller names architectures, it builds for the manifest's GPUs.
-    gpus=${CUTOOL_NVCC_GPUS-} previous='' single='' lto=''
+    gpus=${CUTOOL_NVCC_GPUS-} previous='' single='' lto='' compiles='' links=yes
     set -f
     # shellcheck disable=SC2086 # These variables hold lists of options.
     for argument in ${NVCC_PREPEND_FLAGS-} "$@" ${NVCC_APPEND_FLAGS-}; do
@@ -25,13 +25,26 @@ if [ "${0##*/}" = nvcc ]; then
                 ;;
             *:-ptx | *:--ptx | *:-cubin | *:--cubin | *:-optix-ir | *:--optix-ir | *:-ltoir | *:--ltoir | *:-E | *:--preprocess) single=yes ;;
             *:-dlto | *:--dlink-time-opt) lto=yes ;;
+            *:-c | *:--compile | *:-dc | *:--device-c | *:-fatbin | *:--fatbin) links='' compiles=yes ;;
+            *:*.cu | -x:cu) compiles=yes ;;
         esac
         previous=$argument
     done
-    # Some modes take one architecture, and -dlto takes it only in the short form. They get the oldest.
-    if [ -n "$gpus" ] && [ -n "$single$lto" ]; then
-        gpus=${gpus#*code=}
-        gpus=-arch=${gpus%% *}
+    first=${gpus#*code=}
+    first=${first%% *}
+    if [ -z "$gpus" ]; then
+        :
+    elif [ -n "$single" ] || { [ -n "$lto" ] && [ "${gpus#*code=sm_*code=sm_}" = "$gpus" ]; }; then
+        # These modes take one architecture, which is the oldest.
+        gpus=-arch=$first
+    elif [ -n "$lto" ] && [ -n "$compiles" ]; then
+        # For several GPUs, nvcc compiles with code=lto_NN and refuses -dlto. Only a link of its own can then optimise.
+        for argument; do
+            shift
+            case $argument in -dlto | --dlink-time-opt) ;; *) set -- "$@" "$argument" ;; esac
+        done
+        [ -n "$links" ] || gpus=$(echo "$gpus" | sed 's/code=sm_/code=lto_/g')
+        gpus="$gpus -rdc=true"
     fi
     # shellcheck disable=SC2086
     set -- $gpus "$@"

@@ -132,7 +132,7 @@ fn bare_nvcc() {
     let manifest = manifest(&cuda_with("12.8", "nvvm"), "x86_64").replace("\"h100\"", "'a100', 'h100'");
     let world = project(&manifest, &[]);
     world.write("k.cu", "__global__ void k() {}\nint main() { k<<<1, 1>>>(); }").write("options", "-O2 -arch=sm_86");
-    for options in ["", "-Xptxas -v", "-rdc=true", "-dlto"] {
+    for options in ["", "-Xptxas -v", "-rdc=true", "-dlto", "-dlto -dc k.cu -o k.o; nvcc -dlto k.o -o app #"] {
         world.sh("", &format!("nvcc {options} k.cu -o app"));
         world.ok("inspect app").says("sm_80").says("sm_90");
     }
@@ -159,6 +159,8 @@ fn plain_compilers() {
     world.sh("", "c++ -std=c++17 v.cpp -lcublas -o app");
     outside(&world, "app").exits(0);
     world.write("d.c", "#include <cuda.h>\nint main(void) { return cuInit(0); }");
+    world.sh("", "cc d.c $(pkg-config --cflags --libs cuda-13.0 cublas-13.0)");
+    world.fails("shell -- pkg-config --exists cufft-13.0");
     world.sh("", "cc d.c -lcuda; readelf -d a.out").says("libcuda.so.1").lacks("stubs");
 }
 
