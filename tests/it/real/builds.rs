@@ -8,6 +8,7 @@ use crate::support::{Run, World, sha256};
 real_tests! {
     a_result_is_built_once_for_each_set_of_inputs => keyed();
     a_failure_shows_the_log_and_publishes_nothing => failure();
+    a_kill_at_any_point_leaves_the_store_whole => killed();
     a_pinned_source_is_patched => patched();
     namespaces_confine_a_recipe => confined(&[]);
     landlock_confines_a_recipe => confined(&[NO_NAMESPACES]);
@@ -19,13 +20,13 @@ pub const NO_NAMESPACES: &str = "unshare:error=EPERM";
 const NO_LANDLOCK: &str = "landlock_create_ruleset:error=ENOSYS";
 const MANIFEST: &str = "[tools]\ngcc = false\ncmake = false\nninja = false\nown = { source = { path = 'src' } }\n";
 
-pub fn recipe(world: &World, script: &str) {
+fn recipe(world: &World, script: &str) {
     let head = "name = 'own'\nversion = '1'\noptions.features.values = ['a', 'b']\n[[part]]\npaths.PATH = ['own/bin']";
     world.write(".cutool/recipes/own.toml", format!("{head}\n[build]\nscript = '''\n{script}\n'''\n"));
 }
 
 /// Its source is new to the shared store.
-pub fn with_recipe(script: &str) -> World {
+fn with_recipe(script: &str) -> World {
     let world = project("[tools]", &[]);
     recipe(world.write("cutool.toml", MANIFEST).write("src/unique", world.project().to_str().unwrap()), script);
     lock(&world);
@@ -127,4 +128,29 @@ fn outside() {
     std::os::unix::fs::symlink(world.write("../home/secret", "mine").outside("home/secret"), world.path("src/secret"))
         .unwrap();
     world.fails("fetch").says("points out of its tree");
+}
+
+fn killed() {
+    let world = with_recipe("");
+    world.set("CUTOOL_HOME", world.outside("store"));
+    let count = std::cell::Cell::new(0);
+    let changed = || {
+        let script = "mkdir $out/bin; for n in 1 2 3; do echo $n $ROUND >$out/$n; done; printf '#!/bin/sh\\necho built' >$out/bin/it; chmod +x $out/bin/it";
+        recipe(&world, &script.replace("$ROUND", &count.replace(count.get() + 1).to_string()));
+        world.ok("lock");
+        &world
+    };
+    changed().ok("fetch");
+    let mut kills = 0;
+    for fault in ["rename", "utimensat", "linkat", "rmdir"]
+        .iter()
+        .flat_map(|call| (1..=6).map(move |nth| format!("{call}:signal=KILL:when={nth}")))
+    {
+        kills += usize::from(Run::of(&mut faulty(changed(), &[&fault], "fetch")).code != Some(0));
+        world.ok("shell -- it").prints("built");
+        world.ok("store gc");
+    }
+    world.ok("store verify");
+    println!("{kills} kills in a source build");
+    assert!(kills >= 20, "only {kills} kills");
 }

@@ -5,11 +5,9 @@ mod ccache;
 mod changes;
 mod clang;
 mod conda;
-mod crashes;
 mod cross;
 mod cutlass;
 mod editors;
-mod file_systems;
 mod gpus;
 mod hip;
 mod identical;
@@ -25,7 +23,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 
-use crate::support::{CUTOOL, Run, World};
+pub use crate::faults::faulty;
+use crate::support::{Run, World};
 
 /// The caller's way to the network.
 const PASSED: [&str; 9] = [
@@ -78,16 +77,6 @@ pub fn manifest(tools: &str, target: &str) -> String {
 
 pub fn cuda_with(version: &str, components: &str) -> String {
     format!("cuda = {{ version = \"{version}\", components = \"{components}\" }}")
-}
-
-/// cutool under strace, which makes system calls fail or kill, as each of `faults` says.
-pub fn faulty(world: &World, faults: &[&str], line: &str) -> Command {
-    let calls: Vec<_> = faults.iter().filter_map(|fault| fault.split(':').next()).collect();
-    let mut strace = world.program("strace");
-    strace.args(["-f", "-o/dev/null", &format!("--trace={}", calls.join(","))]);
-    strace.args(faults.iter().map(|fault| format!("--inject={fault}")));
-    strace.arg(CUTOOL).args(shlex::split(line).unwrap());
-    strace
 }
 
 pub const ALL_COMPONENTS: &str =

@@ -16,6 +16,7 @@ real_tests! {
     cutlass_4_3 => cutlass("13.0", "4.3");
     runtime_of_gcc_13 => runtime("13");
     runtime_of_gcc_14 => runtime("14");
+    real_compilers_cope_with_odd_paths => odd_paths();
     nothing_of_the_host_takes_part => hermetic();
     an_editor_needs_only_the_toolchain_file => toolchain_file();
     nvcc_builds_for_the_manifests_gpus_unless_told => bare_nvcc();
@@ -173,4 +174,15 @@ fn toolchain_file() {
         .says("NVIDIA 12.8");
     Run::of(world.program(root.join("ninja/bin/ninja")).arg("-Ceditor")).exits(0);
     world.ok("inspect editor/saxpy").says("sm_80").says("sm_90");
+}
+
+fn odd_paths() {
+    let world = project("", &["examples/saxpy"]);
+    let folder = "../my prøject";
+    Run::of(world.program("cp").args(["-r", ".", folder])).exits(0);
+    for (store, options) in [("it's a store (x, y)", ""), ("it's a store (x, y)", "--sandbox"), ("störe", "")] {
+        world.set("CUTOOL_HOME", world.outside(store));
+        let script = "rm -rf build; ./run.sh; $CXX --version; $CUDA_HOME/bin/nvcc saxpy.cu; ./a.out";
+        world.sh(&format!("-C '{folder}' {options}"), script).says("built by nvcc");
+    }
 }

@@ -2,17 +2,16 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use super::{faulty, project, real_tests};
+use super::{fault_tests, faulty};
 use crate::store::running_shell;
 use crate::support::archives::{hello_members, noise};
 use crate::support::server::Server;
 use crate::support::{CUTOOL, Run, World};
 
-real_tests! {
+fault_tests! {
     a_full_disk_is_named_and_a_retry_works => full_disk();
     without_hard_links_files_are_copied => no_links();
     without_locks_a_running_shell_is_still_safe => no_locks();
-    real_compilers_cope_with_odd_paths => odd_paths();
 }
 
 /// The store is a small tmpfs, which is also another device than the project's.
@@ -53,16 +52,4 @@ fn no_locks() {
     Run::from(shell.wait_with_output().unwrap()).exits(0).prints("hello");
     Run::of(&mut lockless("store gc --all")).exits(0).says("removed 1");
     assert_eq!(world.count("objects") + world.count("leases"), 0);
-}
-
-fn odd_paths() {
-    let world = project("", &["examples/saxpy"]);
-    world.set("CUTOOL_HOME", world.outside("it's a störe (x, y)"));
-    let folder = "../my prøject";
-    Run::of(world.program("cp").args(["-r", ".", folder])).exits(0);
-    for options in ["", "--sandbox"] {
-        world
-            .sh(&format!("-C '{folder}' {options}"), "./run.sh; $CXX --version; $CUDA_HOME/bin/nvcc saxpy.cu; ./a.out")
-            .says("built by nvcc");
-    }
 }

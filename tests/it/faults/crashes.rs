@@ -2,17 +2,15 @@
 
 use std::os::unix::process::CommandExt;
 
-use super::builds::{recipe, with_recipe};
-use super::{faulty, real_tests};
+use super::{fault_tests, faulty};
 use crate::support::archives::{hello_members, noise};
 use crate::support::server::Server;
 use crate::support::{Run, World};
 
-real_tests! {
+fault_tests! {
     in_a_fetch => fetch();
     in_a_gc => gc();
     in_a_repair => repair();
-    in_a_source_build => source_build();
     while_the_manifest_and_the_lock_are_written => edit();
     by_ctrl_c => interrupt();
 }
@@ -95,31 +93,6 @@ fn repair() {
         world.ok("store verify --repair");
         recovers(world);
     });
-}
-
-fn source_build() {
-    let world = with_recipe("");
-    world.set("CUTOOL_HOME", world.outside("store"));
-    let count = std::cell::Cell::new(0);
-    let changed = || {
-        let script = "mkdir $out/bin; for n in 1 2 3; do echo $n $ROUND >$out/$n; done; printf '#!/bin/sh\\necho built' >$out/bin/it; chmod +x $out/bin/it";
-        recipe(&world, &script.replace("$ROUND", &count.replace(count.get() + 1).to_string()));
-        world.ok("lock");
-        &world
-    };
-    changed().ok("fetch");
-    let mut kills = 0;
-    for fault in ["rename", "utimensat", "linkat", "rmdir"]
-        .iter()
-        .flat_map(|call| (1..=6).map(move |nth| format!("{call}:signal=KILL:when={nth}")))
-    {
-        kills += usize::from(Run::of(&mut faulty(changed(), &[&fault], "fetch")).code != Some(0));
-        world.ok("shell -- it").prints("built");
-        world.ok("store gc");
-    }
-    world.ok("store verify");
-    println!("{kills} kills in a source build");
-    assert!(kills >= 20, "only {kills} kills");
 }
 
 fn edit() {
