@@ -15,11 +15,11 @@ pub struct Args {
     words: Vec<OsString>,
 }
 
-pub fn run(context: &Context, args: Args) -> Outcome {
+pub fn run(context: &Context, mut args: Args) -> Outcome {
     if let [name, arguments @ ..] = &args.words[..] {
         return Ok(super::shell::end(tasks::run(context, args.options, &name.to_string_lossy(), arguments)?));
     }
-    let tasks = tasks::list(context, &args.options.selection)?;
+    let tasks = tasks::list(context, &mut args.options)?;
     if tasks.0.is_empty() {
         context
             .status("this project has no tasks; under [tasks], write a line such as build = \"cmake --build build\"");

@@ -38,14 +38,14 @@ pub struct Row {
 }
 
 /// The profile and target of each of the project's environments, the default one first.
-pub fn selections(resolved: &Resolved) -> Result<Vec<(String, String)>> {
+fn selections(resolved: &Resolved) -> Result<Vec<(String, String)>> {
     let slots = resolved.all()?.into_iter().map(|(request, _)| request.slot());
     let mut pairs: Vec<_> = slots.map(|slot| (slot.profile, slot.target)).collect();
     pairs.sort_by_key(|(profile, _)| profile != DEFAULT_PROFILE);
     Ok(pairs)
 }
 
-pub fn selection(profile: &str, target: &str) -> Selection {
+fn selection(profile: &str, target: &str) -> Selection {
     Selection { profile: Some(profile.to_owned()), target: Some(target.to_owned()), ..Selection::default() }
 }
 

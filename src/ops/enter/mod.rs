@@ -13,6 +13,7 @@ use std::process::ExitStatus;
 use super::{Context, Selection};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::run::enter::{Launch, SandboxOptions};
+use crate::run::host::variables;
 use crate::run::sandbox::{self, Mount, Network};
 
 // A doc comment here would become the summary of every command that has these options.
@@ -46,22 +47,17 @@ pub enum Ending {
 
 /// Runs `command`, or the user's shell if it is empty. Outside a sandbox, this process becomes the command.
 pub fn shell(context: &Context, options: ShellOptions, command: Vec<OsString>) -> Result<Ending> {
-    let prefixes = absolute_prefixes(&options.prefix)?;
-    let ready = context.ready(&options.selection, options.sandbox.then_some(Path::new(sandbox::ENV)))?;
-    let extra = std::env::vars_os().filter(|(name, _)| options.pass_env.contains(name)).collect();
-    let launch = Launch { ready: &ready, command, extra };
-    let cause = if options.sandbox {
-        let network = if options.network { Network::Host } else { Network::Off };
-        let options = SandboxOptions { network, mounts: options.mount, prefixes, ..SandboxOptions::default() };
-        match launch.sandboxed(&ready.project, options)? {
-            Ok(status) => return Ok(Ending::Finished(status)),
-            Err(cause) => cause,
-        }
-    } else {
-        launch.exec(context.store()?, context.settings()?, &prefixes)?
+    let mut outcome = start(context, &options, &command)?;
+    // The program may be one that the store has lost.
+    if outcome.is_err() && context.repair_selected(&options.selection)? {
+        outcome = start(context, &options, &command)?;
+    }
+    let cause = match outcome {
+        Ok(status) => return Ok(Ending::Finished(status)),
+        Err(cause) => cause,
     };
 
-    let program = launch.command.first().map_or("bash".into(), |program| program.to_string_lossy());
+    let program = command.first().map_or("bash".into(), |program| program.to_string_lossy());
     let error = Diagnostic::caused_by(&cause).context(format_args!("cannot run {program}"));
     Ok(match cause.kind() {
         io::ErrorKind::NotFound if options.sandbox => Ending::NotFound(
@@ -72,13 +68,42 @@ pub fn shell(context: &Context, options: ShellOptions, command: Vec<OsString>) -
     })
 }
 
+/// The inner error is that the command could not start.
+fn start(context: &Context, options: &ShellOptions, command: &[OsString]) -> Result<io::Result<ExitStatus>> {
+    let prefixes = absolute_prefixes(&options.prefix)?;
+    let ready = context.ready(&options.selection, options.sandbox.then_some(Path::new(sandbox::ENV)))?;
+    let extra = std::env::vars_os().filter(|(name, _)| options.pass_env.contains(name)).collect();
+    let launch = Launch { ready: &ready, command: command.to_vec(), extra };
+    if !options.sandbox {
+        return launch.exec(context.store()?, context.settings()?, &prefixes).map(Err);
+    }
+    let network = if options.network { Network::Host } else { Network::Off };
+    let mounts = options.mount.clone();
+    launch.sandboxed(&ready.project, SandboxOptions { network, mounts, prefixes, ..SandboxOptions::default() })
+}
+
 /// The environment's own variables, without those that a shell takes from its caller.
 pub fn variables(context: &Context, selection: &Selection, prefixes: &[PathBuf]) -> Result<BTreeMap<String, String>> {
     let mut prefixes = absolute_prefixes(prefixes)?;
     let ready = context.ready(selection, None)?;
+    // CMake asks for the variables again after a change of tools, and must keep the shell's prefixes.
+    if is_inside_shell_of(&ready.project)
+        && crate::base::variable("CUTOOL_TARGET").as_ref() == Some(&ready.entry.target)
+    {
+        prefixes.extend(prefixes_of_shell());
+    }
     prefixes.extend(ready.standing_prefixes(context.settings()?));
     let variables = ready.shell_variables(&ready.path, &ready.project, &prefixes)?;
     Ok(variables.iter().map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into())).collect())
+}
+
+fn is_inside_shell_of(project: &Path) -> bool {
+    std::env::var_os(variables::PROJECT).is_some_and(|root| root == project)
+}
+
+/// Those of the shell that this process runs in.
+fn prefixes_of_shell() -> Vec<PathBuf> {
+    std::env::var_os(variables::PREFIXES).iter().flat_map(std::env::split_paths).filter(|it| it.is_dir()).collect()
 }
 
 /// Symlinks stay where they can, since a site's `current` link is what programs should record.

@@ -1,37 +1,27 @@
 //! `cutool run`: the manifest's tasks.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use super::{Ending, ShellOptions};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::ops::{Context, Selection};
+use crate::ops::Context;
 use crate::project::manifest::{self, Manifest, Spanned, Tasks};
 use crate::run::host::shells::quote_posix;
 use crate::run::host::variables;
 
 /// Runs a task after those that it depends on.
 pub fn run(context: &Context, mut options: ShellOptions, name: &str, arguments: &[OsString]) -> Result<Ending> {
-    let project = context.project()?;
-    if is_inside_shell_of(&project.root) {
-        inherit_from_shell(&mut options);
-    }
-    let manifest = Manifest::parse(&project.manifest)?;
-    let command = command(&manifest.profile(options.selection.profile())?.tasks, name, arguments)?;
+    let command = command(&list(context, &mut options)?, name, arguments)?;
     super::shell(context, options, command)
 }
 
-pub fn list(context: &Context, selection: &Selection) -> Result<Tasks> {
+/// The tasks of the profile that `options` select. Inside a shell, this completes `options` from it.
+pub fn list(context: &Context, options: &mut ShellOptions) -> Result<Tasks> {
     let project = context.project()?;
-    let mut options = ShellOptions { selection: selection.clone(), ..ShellOptions::default() };
-    if is_inside_shell_of(&project.root) {
-        inherit_from_shell(&mut options);
+    if super::is_inside_shell_of(&project.root) {
+        inherit_from_shell(options);
     }
     Ok(Manifest::parse(&project.manifest)?.profile(options.selection.profile())?.tasks.clone())
-}
-
-fn is_inside_shell_of(project: &Path) -> bool {
-    std::env::var_os(variables::PROJECT).is_some_and(|root| root == project)
 }
 
 /// A task that is started in a shell, or by `matrix`, is for that shell's environment unless it names another.
@@ -41,8 +31,7 @@ fn inherit_from_shell(options: &mut ShellOptions) {
         selection.profile = crate::base::variable("CUTOOL_PROFILE");
         if selection.target.is_none() {
             selection.target = crate::base::variable("CUTOOL_TARGET");
-            let prefixes = crate::base::variable(variables::PREFIXES).filter(|_| !options.sandbox);
-            options.prefix.extend(prefixes.iter().flat_map(std::env::split_paths));
+            options.prefix.extend(super::prefixes_of_shell().into_iter().filter(|_| !options.sandbox));
         }
     }
 }

@@ -57,8 +57,7 @@ impl Ready {
     /// Those of the user's standing prefixes that apply. They hold this machine's libraries, which are of no use to
     /// a cross build, and one settings file may serve machines that have different ones.
     pub fn standing_prefixes(&self, settings: &Settings) -> Vec<PathBuf> {
-        let target = self.entry.variables.iter().find(|(name, _)| name.as_str() == "CUTOOL_TARGET");
-        let is_native = target.is_none_or(|(_, target)| *target == self.entry.access.native_target);
+        let is_native = self.entry.target == self.entry.access.native_target;
         let home = dirs::home_dir().unwrap_or_else(|| "/".into());
         let absolute = settings.prefixes.iter().map(|prefix| home.join(prefix.strip_prefix("~").unwrap_or(prefix)));
         absolute.filter(|prefix| is_native && prefix.exists()).collect()

@@ -4,4 +4,5 @@ pub mod matrix;
 mod protection;
 mod sandbox;
 pub mod shell;
+mod site;
 mod tasks;

@@ -1,6 +1,7 @@
 //! What a command sees in the shell, and what `env` prints.
 
 use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
@@ -98,6 +99,7 @@ fn a_prefix_goes_behind_the_toolchain() {
         "hello; site; echo $CUTOOL_PREFIXES $CMAKE_PREFIX_PATH $C_INCLUDE_PATH $CUTOOL_RUN_PATH $PKG_CONFIG_PATH";
     let expected = format!("hello\nsite\n{site} {site} {site}/include {site}/lib64 {site}/lib64/pkgconfig");
     world.sh(&format!("--prefix ../home/site --prefix {site}/"), show).prints(&expected);
+    world.sh("--prefix ../home/site", "cutool env").says(&format!("CUTOOL_PREFIXES='{site}'"));
 
     world.settings("prefixes = ['~/site', '/absent']").sh("", show).prints(&expected);
     assert_eq!(world.ok("env --json").json()["CUTOOL_PREFIXES"], site);
@@ -182,4 +184,15 @@ fn values_stay_text() {
     let github = world.ok("env --format github").stdout;
     let (end, rest) = github.split_once("ODD<<").unwrap().1.split_once('\n').unwrap();
     assert_eq!(rest.split_once(&format!("\n{end}\n")).unwrap().0, HOSTILE);
+}
+
+#[test]
+fn a_program_that_the_store_has_lost_is_restored() {
+    let world = World::with_hello();
+    let program = world.env_root("").join("hello/bin/hello").canonicalize().unwrap();
+    for _ in 0..2 {
+        std::fs::set_permissions(program.parent().unwrap(), PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::remove_file(&program).unwrap();
+        world.ok("shell -- hello").prints("hello");
+    }
 }
