@@ -56,7 +56,7 @@ fn native() {
     let root = world.env_root("");
     for (library, tool) in [("libstdc++.so.6", "gcc"), ("libgomp.so.1", "gcc"), ("libcudart.so.12", "cuda")] {
         let file = root.join("conda/lib").join(library).canonicalize().unwrap();
-        assert!(file.starts_with(root.join(tool)), "{}", file.display());
+        assert!(file.starts_with(root.join(tool).canonicalize().unwrap()), "{}", file.display());
     }
 }
 
