@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::drivers;
+use super::{DriverTable, drivers};
 use crate::base::gpu::{Arch, Vendor};
 use crate::base::version::Version;
 
@@ -15,6 +15,9 @@ pub struct Code {
     pub all: Images,
     /// The CUDA major version whose driver the code needs, where that can be told.
     pub cuda_major: Option<u64>,
+    /// The oldest driver branch for `cuda_major`.
+    #[serde(skip)]
+    pub oldest_driver: Option<u64>,
     /// The CUDA release that made the machine code.
     #[serde(skip)]
     pub release: Option<Version>,
@@ -69,7 +72,7 @@ pub struct Ptx {
 
 impl Ptx {
     pub(super) fn new(arch: Arch, isa: Version) -> Self {
-        Self { arch, cuda: drivers::release_of_ptx(&isa).map(|release| release.cuda.clone()), isa }
+        Self { arch, cuda: None, isa }
     }
 }
 
@@ -98,14 +101,14 @@ impl Images {
 
 impl Code {
     /// What a build for these architectures will hold. `cuda` is the toolkit's release; HIP for AMD has none.
-    pub fn planned(machine_code: &[Arch], ptx: &[Arch], cuda: Option<&Version>) -> Self {
-        let release = cuda.and_then(drivers::release);
-        let ptx = ptx.iter().filter_map(|arch| Some(Ptx::new(*arch, release?.ptx.clone()))).collect();
+    pub fn planned(machine_code: &[Arch], ptx: &[Arch], cuda: Option<&Version>, table: &DriverTable) -> Self {
+        let isa = cuda.and_then(|cuda| table.ptx_of(cuda));
+        let ptx = ptx.iter().filter_map(|arch| Some(Ptx::new(*arch, isa?.clone()))).collect();
         let images = Images { machine_code: machine_code.iter().copied().collect(), ptx, ..Images::default() };
         Self { release: cuda.cloned(), ..Self::new([(Role::Kernels, images)], cuda.map(drivers::major)) }
     }
 
-    /// Groups like modules. PTX raises `cuda_major` to that of the release that it came from.
+    /// Groups like modules.
     pub(super) fn new(found: impl IntoIterator<Item = (Role, Images)>, cuda_major: Option<u64>) -> Self {
         let mut counts = BTreeMap::new();
         for module in found.into_iter().filter(|(_, images)| *images != Images::default()) {
@@ -113,9 +116,19 @@ impl Code {
         }
         let mut all = Images::default();
         counts.keys().for_each(|(_, images)| all.add(images));
-        let ptx_major = all.ptx.iter().filter_map(|ptx| ptx.cuda.as_ref()).map(drivers::major).max();
         let modules = counts.into_iter().map(|((role, images), count)| Module { count, role, images }).collect();
-        Self { all, cuda_major: cuda_major.max(ptx_major), modules, ..Self::default() }
+        Self { all, cuda_major, modules, ..Self::default() }
+    }
+
+    /// Adds what the file itself does not say: the release that each PTX version came from, and the oldest driver.
+    pub fn look_up_releases(&mut self, table: &DriverTable) {
+        for images in self.modules.iter_mut().map(|module| &mut module.images).chain([&mut self.all]) {
+            let with_release = |ptx: &Ptx| Ptx { cuda: table.release_of_ptx(&ptx.isa).cloned(), ..ptx.clone() };
+            images.ptx = images.ptx.iter().map(with_release).collect();
+        }
+        let ptx_major = self.all.ptx.iter().filter_map(|ptx| ptx.cuda.as_ref()).map(drivers::major).max();
+        self.cuda_major = self.cuda_major.max(ptx_major);
+        self.oldest_driver = self.cuda_major.map(|major| table.oldest_for_major(major)).filter(|driver| *driver > 0);
     }
 
     pub(super) fn kernels(&self) -> impl Iterator<Item = &Module> + Clone {

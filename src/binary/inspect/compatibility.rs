@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use crate::base::version::Version;
 use serde::{Deserialize, Serialize};
 
-use super::{Images, Ptx, drivers};
+use super::{DriverTable, Images, Ptx};
 use crate::base::gpu::{Arch, Vendor};
 
 #[derive(Deserialize)]
@@ -51,13 +51,13 @@ impl Device {
         &self,
         images: &'a Images,
         release: Option<&Version>,
-        driver: Option<u64>,
+        driver: Option<(u64, &DriverTable)>,
     ) -> Compatibility<'a> {
         let ptx = images.ptx.iter().filter(|ptx| self.accepts(ptx.arch, Arch::ptx_runs_on)).min_by_key(|ptx| &ptx.isa);
         if images.machine_code.iter().any(|arch| self.accepts(*arch, |code, gpu| loads(code, release, gpu))) {
             let setting = self.arch().and_then(|arch| images.required_setting(arch));
             setting.map_or(Compatibility::MachineCode, Compatibility::NeedsSetting)
-        } else if ptx.is_some_and(|ptx| driver.is_none_or(|driver| driver >= drivers::ptx_floor(&ptx.isa))) {
+        } else if ptx.is_some_and(|ptx| driver.is_none_or(|(driver, table)| driver >= table.oldest_for_ptx(&ptx.isa))) {
             Compatibility::Ptx
         } else if images.lto.iter().any(|arch| self.accepts(*arch, Arch::ptx_runs_on)) {
             Compatibility::Lto

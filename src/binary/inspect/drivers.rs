@@ -1,98 +1,79 @@
-//! CUDA releases, PTX versions and driver branches, from `toolchains/drivers.toml`.
+//! Questions about CUDA releases, PTX versions and driver branches, answered from the catalog's table.
 
-use std::sync::LazyLock;
-
-use serde::Deserialize;
+use std::cmp::Ordering;
 
 use crate::base::version::Version;
-
-#[derive(Deserialize)]
-struct Table {
-    zstd: u64,
-    releases: Vec<Release>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Release {
-    pub cuda: Version,
-    pub ptx: Version,
-    pub driver: u64,
-}
-
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    toml::from_str(include_str!("../../../toolchains/drivers.toml")).expect("the embedded driver table is valid")
-});
+use crate::project::catalog::Drivers;
 
 /// A driver's branch, or a release's major version.
 pub fn major(version: &Version) -> u64 {
     version.numbers().first().copied().unwrap_or(0)
 }
 
-/// The row that covers a CUDA release.
-pub fn release(cuda: &Version) -> Option<&'static Release> {
-    TABLE.releases.iter().rfind(|release| release.cuda <= *cuda)
-}
+#[derive(Debug, Clone, Default)]
+pub struct DriverTable(pub Drivers);
 
-/// The first release that emits this PTX version.
-pub fn release_of_ptx(isa: &Version) -> Option<&'static Release> {
-    TABLE.releases.iter().find(|release| release.ptx == *isa)
-}
+impl DriverTable {
+    /// The PTX version that a CUDA release emits.
+    pub(super) fn ptx_of(&self, cuda: &Version) -> Option<&Version> {
+        self.0.releases.iter().rfind(|row| row.cuda <= *cuda).map(|row| &row.ptx)
+    }
 
-/// The newest release whose PTX a driver branch compiles.
-pub fn newest_release_for(driver: u64) -> Option<&'static Release> {
-    TABLE.releases.iter().rfind(|release| release.driver <= driver)
-}
+    /// The first release that emits this PTX version.
+    pub(super) fn release_of_ptx(&self, isa: &Version) -> Option<&Version> {
+        self.0.releases.iter().find(|row| row.ptx == *isa).map(|row| &row.cuda)
+    }
 
-/// The oldest driver branch that runs all that a CUDA release builds, PTX included.
-///
-/// It stands in for the driver of a Jetson board, which is known by its CUDA release.
-pub fn driver_for(cuda: &Version) -> Option<Version> {
-    release(cuda)?.driver.to_string().parse().ok()
-}
+    /// The newest release whose PTX a driver branch compiles.
+    pub(super) fn newest_release_for(&self, driver: u64) -> Option<&Version> {
+        self.0.releases.iter().rfind(|row| row.driver <= driver).map(|row| &row.cuda)
+    }
 
-/// The oldest branch that compiles this PTX version.
-pub fn ptx_floor(isa: &Version) -> u64 {
-    floor(|release| release.ptx.cmp(isa))
-}
+    /// The oldest driver branch that runs all that a CUDA release builds, PTX included.
+    ///
+    /// It stands in for the driver of a Jetson board, which is known by its CUDA release.
+    pub fn driver_for(&self, cuda: &Version) -> Option<Version> {
+        self.oldest_for_ptx(self.ptx_of(cuda)?).to_string().parse().ok()
+    }
 
-/// The oldest branch that loads machine code from this major version.
-pub fn major_floor(cuda: u64) -> u64 {
-    floor(|release| major(&release.cuda).cmp(&cuda))
-}
+    /// The oldest branch that compiles this PTX version.
+    pub(super) fn oldest_for_ptx(&self, isa: &Version) -> u64 {
+        self.oldest(self.0.releases.iter().map(|row| row.ptx.cmp(isa)))
+    }
 
-/// The oldest branch that reads images compressed with zstd.
-pub fn zstd_floor() -> u64 {
-    TABLE.zstd
-}
+    /// The oldest branch that loads machine code from this major version.
+    pub(super) fn oldest_for_major(&self, cuda: u64) -> u64 {
+        self.oldest(self.0.releases.iter().map(|row| major(&row.cuda).cmp(&cuda)))
+    }
 
-/// What predates the table runs on any driver; what is newer than the table needs a newer driver too.
-fn floor(compare: impl Fn(&Release) -> std::cmp::Ordering) -> u64 {
-    let older = TABLE.releases.iter().rfind(|release| compare(release).is_lt());
-    let exact = TABLE.releases.iter().find(|release| compare(release).is_eq());
-    exact.map(|release| release.driver).or(older.map(|release| release.driver + 1)).unwrap_or(0)
+    /// `order` compares each row with what is asked about. What predates the table runs on any driver, and what is
+    /// newer than the table needs a newer driver too.
+    fn oldest(&self, order: impl Iterator<Item = Ordering>) -> u64 {
+        let rows = Vec::from_iter(order.zip(&self.0.releases));
+        let older = rows.iter().rfind(|(order, _)| order.is_lt()).map(|(_, row)| row.driver.saturating_add(1));
+        rows.iter().find(|(order, _)| order.is_eq()).map(|(_, row)| row.driver).or(older).unwrap_or(0)
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::fixtures::parse;
-    use super::*;
+    use super::super::fixtures::{DRIVERS, parse};
 
     #[test]
     fn the_table_ascends_in_every_column() {
-        assert!(TABLE.releases.is_sorted_by(|a, b| a.cuda < b.cuda && a.ptx < b.ptx && a.driver < b.driver));
+        assert!(DRIVERS.0.releases.is_sorted_by(|a, b| a.cuda < b.cuda && a.ptx < b.ptx && a.driver < b.driver));
     }
 
     #[test]
-    fn floors_come_from_the_first_row_that_applies() {
-        assert_eq!([10, 12, 13].map(major_floor), [0, 525, 580]);
-        assert_eq!(ptx_floor(&parse("8.7")), 570);
-        assert_eq!(driver_for(&parse("12.6.3")), Some(parse("555")));
+    fn the_oldest_driver_comes_from_the_first_row_that_applies() {
+        assert_eq!([10, 12, 13].map(|major| DRIVERS.oldest_for_major(major)), [0, 525, 580]);
+        assert_eq!(DRIVERS.oldest_for_ptx(&parse("8.7")), 570);
+        assert_eq!(DRIVERS.driver_for(&parse("12.6.3")), Some(parse("555")));
     }
 
     #[test]
     fn what_is_newer_than_the_table_needs_a_newer_driver() {
-        let newest = TABLE.releases.last().unwrap().driver;
-        assert!(ptx_floor(&parse("99.0")) > newest && major_floor(99) > newest);
+        let newest = DRIVERS.0.releases.last().unwrap().driver;
+        assert!(DRIVERS.oldest_for_ptx(&parse("99.0")) > newest && DRIVERS.oldest_for_major(99) > newest);
     }
 }

@@ -1,10 +1,15 @@
 //! Small binaries, built byte by byte.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
 use object::elf;
 
-use super::{bundle, fatbin};
+use super::{DriverTable, bundle, fatbin};
+use crate::project::catalog::Catalog;
+
+pub static DRIVERS: LazyLock<DriverTable> =
+    LazyLock::new(|| DriverTable(Catalog::load(&Default::default()).unwrap().drivers));
 
 pub fn parse<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
     text.parse().unwrap()

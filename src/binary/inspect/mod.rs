@@ -24,7 +24,7 @@ mod verdict;
 
 pub use code::{Code, Images, Module, Ptx, Role};
 pub use compatibility::Device;
-pub use drivers::driver_for;
+pub use drivers::DriverTable;
 pub use files::{file_name, files_in, map_file};
 pub use known::KNOWN;
 pub use report::{BinaryKind, Depth, Report, RunPath, SymbolVersions};

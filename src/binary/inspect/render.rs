@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{BinaryKind, Images, Ptx, Report, RunStatus, Verdict, drivers};
+use super::{BinaryKind, Images, Ptx, Report, RunStatus, Verdict};
 
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| item.to_string().escape_debug().to_string()).collect::<Vec<_>>().join(", ")
@@ -42,9 +42,9 @@ impl Display for Report {
             BinaryKind::StaticLibrary => "static library",
         };
         let code = &self.code;
-        let cuda = code.cuda_major.map(|major| match drivers::major_floor(major) {
-            0 => major.to_string(),
-            floor => format!("{major} (driver {floor} or newer)"),
+        let cuda = code.cuda_major.map(|major| match code.oldest_driver {
+            None => major.to_string(),
+            Some(driver) => format!("{major} (driver {driver} or newer)"),
         });
         let needs = self.needs.named().into_iter().filter_map(|(name, floor)| Some(format!("{name} {}", floor?)));
         let run_paths = self.run_paths.iter().map(|folder| {

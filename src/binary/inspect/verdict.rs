@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::compatibility::Compatibility;
 use super::render::list;
-use super::{Code, Device, Ptx, Report, SymbolVersions, drivers};
+use super::{Code, Device, DriverTable, Ptx, Report, SymbolVersions, drivers};
 use crate::base::gpu::{Arch, Vendor};
 use crate::base::version::Version;
 
@@ -17,6 +17,7 @@ pub struct Destination {
     pub devices: Vec<Device>,
     /// NVIDIA's driver. Only its branch counts: 570 for 570.124.06.
     pub driver: Option<Version>,
+    pub driver_table: DriverTable,
     pub target: Option<Target>,
     /// What the project here builds, to tell a GPU that `gpus` lacks from one that the build ignored.
     pub configured: Option<Code>,
@@ -110,18 +111,23 @@ impl Report {
 impl Code {
     /// Checks the devices and the driver. The target concerns host code, which only a [`Report`] knows.
     pub fn verdict(&self, destination: &Destination) -> Verdict {
-        let devices = &destination.devices;
+        let mut code = self.clone();
+        code.look_up_releases(&destination.driver_table);
+        code.check(destination)
+    }
+
+    fn check(&self, destination: &Destination) -> Verdict {
+        let (devices, table) = (&destination.devices, &destination.driver_table);
         let amd_only =
             !devices.is_empty() && devices.iter().all(|gpu| gpu.arch().map(Arch::vendor) == Some(Vendor::Amd));
         let driver = destination.driver.as_ref().filter(|_| !amd_only).map(drivers::major);
-        let mut findings =
-            Vec::from_iter(driver.and_then(|driver| self.check_major(driver).or_else(|| self.check_zstd(driver))));
+        let mut findings = Vec::from_iter(
+            driver.and_then(|driver| self.check_major(driver, table).or_else(|| self.check_zstd(driver, table))),
+        );
         if devices.is_empty() {
-            findings.extend(driver.and_then(|driver| self.check_ptx(driver)));
+            findings.extend(driver.and_then(|driver| self.check_ptx(driver, table)));
         } else {
-            findings.extend(
-                devices.iter().flat_map(|device| self.check_device(device, driver, destination.configured.as_ref())),
-            );
+            findings.extend(devices.iter().flat_map(|device| self.check_device(device, driver, destination)));
             findings.extend((self.unread > 0).then(|| Diagnosis {
                 outcome: RunStatus::MayFail,
                 cause: Cause::UnknownCode,
@@ -132,31 +138,31 @@ impl Code {
         findings.into_iter().collect()
     }
 
-    fn check_major(&self, driver: u64) -> Option<Diagnosis> {
+    fn check_major(&self, driver: u64, table: &DriverTable) -> Option<Diagnosis> {
         let major = self.cuda_major?;
-        let floor = drivers::major_floor(major);
-        let older = drivers::newest_release_for(driver).map(|release| drivers::major(&release.cuda));
-        (driver < floor).then(|| Diagnosis {
+        let oldest = table.oldest_for_major(major);
+        let older = table.newest_release_for(driver).map(drivers::major);
+        (driver < oldest).then(|| Diagnosis {
             outcome: RunStatus::Fails,
             cause: Cause::DriverTooOld,
-            message: format!("CUDA {major} needs driver {floor} or newer, and the driver is {driver}"),
-            fix: upgrade_or(floor, older.map(|older| format!("build with cuda = \"{older}\""))),
+            message: format!("CUDA {major} needs driver {oldest} or newer, and the driver is {driver}"),
+            fix: upgrade_or(oldest, older.map(|older| format!("build with cuda = \"{older}\""))),
         })
     }
 
-    fn check_zstd(&self, driver: u64) -> Option<Diagnosis> {
-        let floor = drivers::zstd_floor();
-        (self.zstd && driver < floor).then(|| Diagnosis {
+    fn check_zstd(&self, driver: u64, table: &DriverTable) -> Option<Diagnosis> {
+        let oldest = table.0.zstd;
+        (self.zstd && driver < oldest).then(|| Diagnosis {
             outcome: RunStatus::MayFail,
             cause: Cause::Compression,
             message: format!("it holds GPU code compressed with zstd, which driver {driver} cannot read"),
-            fix: upgrade_or(floor, Some("build without nvcc's --compress-mode".into())),
+            fix: upgrade_or(oldest, Some("build without nvcc's --compress-mode".into())),
         })
     }
 
     /// With no GPU named, PTX that is too new is fatal only where there is nothing else to load.
-    fn check_ptx(&self, driver: u64) -> Option<Diagnosis> {
-        let too_new = |ptx: &&Ptx| driver < drivers::ptx_floor(&ptx.isa);
+    fn check_ptx(&self, driver: u64, table: &DriverTable) -> Option<Diagnosis> {
+        let too_new = |ptx: &&Ptx| driver < table.oldest_for_ptx(&ptx.isa);
         let ptx = self.kernels().flat_map(|module| &module.images.ptx).filter(too_new).max_by_key(|ptx| &ptx.isa)?;
         let hopeless = self.kernels().map(|module| &module.images).all(|images| {
             images.machine_code.is_empty() && images.lto.is_empty() && images.ptx.iter().all(|ptx| too_new(&ptx))
@@ -166,18 +172,27 @@ impl Code {
         } else {
             (RunStatus::MayFail, "a GPU with no machine code here needs the PTX")
         };
-        Some(ptx_too_new(outcome, lead, ptx, driver, "add every GPU that it must run on to `gpus` in cutool.toml"))
+        Some(ptx_too_new(
+            outcome,
+            lead,
+            ptx,
+            driver,
+            table,
+            "add every GPU that it must run on to `gpus` in cutool.toml",
+        ))
     }
 
     /// A module that does not fit fails only once it is used, and libraries such as cuBLAS keep modules for other
     /// GPUs on purpose. So failure is certain only when no module fits.
-    fn check_device(&self, device: &Device, driver: Option<u64>, configured: Option<&Self>) -> Vec<Diagnosis> {
+    fn check_device(&self, device: &Device, driver: Option<u64>, destination: &Destination) -> Vec<Diagnosis> {
+        let table = &destination.driver_table;
         let Some(arch) = device.arch() else { return Vec::new() };
         let has_vendor = self.kernels().any(|module| module.images.is_for(arch.vendor()));
         let mut fits = BTreeMap::<Compatibility, usize>::new();
         for module in self.kernels().filter(|module| !has_vendor || module.images.is_for(arch.vendor())) {
-            *fits.entry(device.compatibility(&module.images, self.release.as_ref(), driver)).or_default() +=
-                module.count;
+            *fits
+                .entry(device.compatibility(&module.images, self.release.as_ref(), driver.zip(Some(table))))
+                .or_default() += module.count;
         }
         let total: usize = fits.values().sum();
         let misfit =
@@ -186,7 +201,7 @@ impl Code {
             if device.name == arch.to_string() { device.name.clone() } else { format!("{} ({arch})", device.name) };
         let covers =
             |code: &Self| device.compatibility(&code.all, code.release.as_ref(), None) == Compatibility::MachineCode;
-        let add_gpu = if configured.is_some_and(covers) {
+        let add_gpu = if destination.configured.as_ref().is_some_and(covers) {
             format!(
                 "`gpus` in cutool.toml covers {arch}, so the build ignored it or is out of date: build again without \
                  architecture flags of your own, such as CMAKE_CUDA_ARCHITECTURES or -arch"
@@ -210,7 +225,9 @@ impl Code {
                         fix: format!("build for plain {arch}, which runs with any setting"),
                     });
                 }
-                Compatibility::PtxTooNew(ptx) => return Some(ptx_too_new(misfit, &lead, ptx, driver?, &add_gpu)),
+                Compatibility::PtxTooNew(ptx) => {
+                    return Some(ptx_too_new(misfit, &lead, ptx, driver?, table, &add_gpu));
+                }
                 Compatibility::Ptx => {
                     (RunStatus::Runs, Cause::CompiledAtStart, "so the driver compiles PTX at first use".into())
                 }
@@ -235,20 +252,27 @@ impl Code {
     }
 }
 
-fn ptx_too_new(outcome: RunStatus, lead: &str, ptx: &Ptx, driver: u64, add_gpu: &str) -> Diagnosis {
-    let floor = drivers::ptx_floor(&ptx.isa);
-    let older = drivers::newest_release_for(driver).map(|release| format!("build with CUDA {} or older", release.cuda));
+fn ptx_too_new(
+    outcome: RunStatus,
+    lead: &str,
+    ptx: &Ptx,
+    driver: u64,
+    table: &DriverTable,
+    add_gpu: &str,
+) -> Diagnosis {
+    let oldest = table.oldest_for_ptx(&ptx.isa);
+    let older = table.newest_release_for(driver).map(|release| format!("build with CUDA {release} or older"));
     Diagnosis {
         outcome,
         cause: Cause::PtxTooNew,
         message: format!("{lead}, and driver {driver} is too old to compile the PTX for {ptx}"),
-        fix: format!("{add_gpu}, or {}", upgrade_or(floor, older)),
+        fix: format!("{add_gpu}, or {}", upgrade_or(oldest, older)),
     }
 }
 
-fn upgrade_or(floor: u64, alternative: Option<String>) -> String {
+fn upgrade_or(oldest: u64, alternative: Option<String>) -> String {
     let alternative = alternative.map(|text| format!(", or {text}")).unwrap_or_default();
-    format!("upgrade the driver to {floor} or newer{alternative}")
+    format!("upgrade the driver to {oldest} or newer{alternative}")
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use crate::base::diagnostic::Result;
 use crate::base::gpu::Vendor;
 use crate::base::version::Version;
-use crate::binary::inspect::{Code, Destination, Device, Verdict};
+use crate::binary::inspect::{Code, Destination, Device, DriverTable, Verdict};
 use crate::ops::{Context, Selection};
 use crate::project::Project;
 use crate::project::catalog::Catalog;
@@ -41,13 +41,23 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
 fn judge(catalog: &Catalog, environment: &Environment, machine: &Detected) -> Verdict {
     let code = planned_code(catalog, environment);
     let devices = machine.gpus.iter().map(|gpu| Device { name: gpu.name.clone(), archs: vec![gpu.arch] }).collect();
-    code.verdict(&Destination { devices, driver: machine.driver.clone(), ..Destination::default() })
+    code.verdict(&Destination {
+        devices,
+        driver: machine.driver.clone(),
+        driver_table: DriverTable(catalog.drivers.clone()),
+        ..Destination::default()
+    })
 }
 
 /// The GPU code that a build in `environment` makes.
 pub(super) fn planned_code(catalog: &Catalog, environment: &Environment) -> Code {
     let toolkit = toolkit_version(catalog, environment);
-    Code::planned(&environment.gpus.archs, environment.gpus.ptx_arch().as_slice(), toolkit.as_ref())
+    Code::planned(
+        &environment.gpus.archs,
+        environment.gpus.ptx_arch().as_slice(),
+        toolkit.as_ref(),
+        &DriverTable(catalog.drivers.clone()),
+    )
 }
 
 /// The release of the tool that compiles for NVIDIA's GPUs.

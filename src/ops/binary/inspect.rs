@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::version::Version;
 use crate::binary::inspect::{
-    self, BinaryKind, Code, Depth, Destination, Device, Report, Search, SymbolVersions, Target, Verdict, files_in,
+    BinaryKind, Code, Depth, Destination, Device, DriverTable, Report, Search, SymbolVersions, Target, Verdict,
+    files_in,
 };
 use crate::binary::wheel::{Wheel, is_wheel};
 use crate::ops::Context;
-use crate::project::catalog::Preset;
+use crate::project::catalog::{Catalog, Preset};
 use crate::project::manifest::DEFAULT_PROFILE;
 
 // Where a file must run. A doc comment here would become the command's summary.
@@ -54,7 +55,10 @@ pub fn inspect(context: &Context, path: &Path, question: &Question) -> Result<In
     };
     let asked = !question.gpu.is_empty() || question.driver.is_some() || question.target.is_some();
     let cpu = reports[0].1.cpu.as_deref();
-    let destination = asked.then(|| destination(context, question, cpu)).transpose()?;
+    // A fault in the project here need not keep a file from being described.
+    let catalog =
+        context.catalog().or_else(|error| if asked { Err(error) } else { Catalog::load(&BTreeMap::new()) })?;
+    let destination = asked.then(|| destination(context, &catalog, question, cpu)).transpose()?;
     let search = Search {
         system: destination.clone().unwrap_or_default().system_libraries(),
         python_packages: wheel.as_ref().map(Wheel::requirements).transpose()?,
@@ -77,7 +81,9 @@ pub fn inspect(context: &Context, path: &Path, question: &Question) -> Result<In
     let loaded: BTreeSet<PathBuf> = loaded.filter_map(|found| found.path.canonicalize().ok()).collect();
 
     let (mut files, mut findings) = (Vec::new(), Vec::new());
-    for (dependencies, path, report) in searched {
+    let driver_table = DriverTable(catalog.drivers);
+    for (dependencies, path, mut report) in searched {
+        report.code.look_up_releases(&driver_table);
         if let Some(destination) = destination.as_ref().filter(|_| !loaded.contains(&path)) {
             let own = report.full_verdict(&dependencies, destination).findings.into_iter();
             findings.extend(own.map(|finding| if root.is_some() { finding.about(&shown(&path)) } else { finding }));
@@ -113,8 +119,8 @@ fn configured_code(context: &Context, target: Option<&Preset>, cpu: Option<&str>
     Some(super::doctor::planned_code(&resolved.catalog, environment))
 }
 
-fn destination(context: &Context, question: &Question, cpu: Option<&str>) -> Result<Destination> {
-    let catalog = context.catalog()?;
+fn destination(context: &Context, catalog: &Catalog, question: &Question, cpu: Option<&str>) -> Result<Destination> {
+    let driver_table = DriverTable(catalog.drivers.clone());
     let preset = question.target.as_ref().map(|name| catalog.preset(&name.to_lowercase())).transpose()?;
     // A preset for one board says which GPU and driver that board has.
     let board = preset.map(|preset| &preset.boards).filter(|boards| boards.len() == 1 && question.gpu.is_empty());
@@ -131,7 +137,8 @@ fn destination(context: &Context, question: &Question, cpu: Option<&str>) -> Res
     };
     Ok(Destination {
         devices: board.unwrap_or(&question.gpu).iter().map(device).collect::<Result<_>>()?,
-        driver: question.driver.clone().or_else(|| inspect::driver_for(preset?.board_cuda.as_ref()?)),
+        driver: question.driver.clone().or_else(|| driver_table.driver_for(preset?.board_cuda.as_ref()?)),
+        driver_table,
         target: preset.map(target),
         configured: configured_code(context, preset, cpu),
     })

@@ -1,5 +1,6 @@
 //! What cutool says of built programs, and makes of them.
 
+mod doctor;
 mod inspect;
 mod oci;
 mod pack;

@@ -18,7 +18,7 @@ fn ptx(arch: u64, flags: u32) -> Vec<u8> {
 
 fn on(gpu: &str) -> Destination {
     let devices = vec![Device { name: gpu.into(), archs: vec![parse(gpu)] }];
-    Destination { devices, driver: Some(parse("570")), ..Destination::default() }
+    Destination { devices, driver: Some(parse("570")), driver_table: DRIVERS.clone(), ..Destination::default() }
 }
 
 fn outcome(file: &[u8], gpu: &str) -> RunStatus {
@@ -61,7 +61,8 @@ needs         glibc 2.34, GLIBCXX 3.4.29, CXXABI 1.3
 libraries     libcudart.so.12
 run paths     $ORIGIN, /cuda/lib/stubs (stubs!)
 ";
-    let report = Report::parse(&cuda_program()).unwrap();
+    let mut report = Report::parse(&cuda_program()).unwrap();
+    report.code.look_up_releases(&DRIVERS);
     assert_eq!(report.to_string(), expected);
     let json = serde_json::to_value(&report).unwrap();
     assert_eq!(json["ptx"], serde_json::json!([{ "arch": "sm_100f", "isa": "8.7", "cuda": "12.8" }]));

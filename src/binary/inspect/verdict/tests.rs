@@ -1,7 +1,7 @@
 use super::Cause::*;
 use super::RunStatus::*;
 use super::*;
-use crate::binary::inspect::fixtures::{parse, program};
+use crate::binary::inspect::fixtures::{DRIVERS, parse, program};
 use crate::binary::inspect::{Images, Role};
 
 fn archs(text: &str) -> Vec<Arch> {
@@ -9,13 +9,18 @@ fn archs(text: &str) -> Vec<Arch> {
 }
 
 fn built(machine_code: &str, ptx: &str, cuda: &str) -> Code {
-    Code::planned(&archs(machine_code), &archs(ptx), cuda.parse().ok().as_ref())
+    Code::planned(&archs(machine_code), &archs(ptx), cuda.parse().ok().as_ref(), &DRIVERS)
 }
 
 /// An empty `gpu` or `driver` is left out.
 fn verdict(code: &Code, gpu: &str, driver: &str) -> Verdict {
     let devices = Vec::from_iter((!gpu.is_empty()).then(|| Device { name: "gpu".into(), archs: archs(gpu) }));
-    code.verdict(&Destination { devices, driver: driver.parse().ok(), ..Destination::default() })
+    code.verdict(&Destination {
+        devices,
+        driver: driver.parse().ok(),
+        driver_table: DRIVERS.clone(),
+        ..Destination::default()
+    })
 }
 
 fn summary(verdict: &Verdict) -> (RunStatus, Vec<Cause>) {
