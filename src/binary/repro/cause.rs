@@ -59,7 +59,7 @@ impl DiffCause {
         }
     }
 
-    /// Whether it only describes the change, which may be the echo of one elsewhere.
+    /// Whether this only describes the change and names no cause, which may lie in another section.
     pub(super) fn is_guess(self) -> bool {
         matches!(self, Self::Order | Self::Random | Self::Unknown)
     }

@@ -70,7 +70,7 @@ fn elf(versions: Versions<'_>, folders: [&Path; 2]) -> Vec<DiffSite> {
         return vec![DiffSite::whole(DiffCause::of(versions, folders))];
     }
 
-    // One changed string moves addresses and the build id, which would bury it.
+    // One changed string also moves addresses and changes the build id. Listing those would hide the real cause.
     let is_build_id = |place: &DiffSite| place.section.as_deref() == Some(".note.gnu.build-id");
     if places.iter().any(|place| !place.cause.is_guess()) {
         places.retain(|place| !place.cause.is_guess());

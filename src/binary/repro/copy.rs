@@ -1,4 +1,4 @@
-//! Tells a project's sources from its output, before a build and after it.
+//! Copies a project's sources for a build, and lists the files that the build wrote.
 
 use std::ffi::OsStr;
 use std::io;
