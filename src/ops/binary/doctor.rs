@@ -23,6 +23,9 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
     if Project::find(&context.cwd)?.is_none() && selection.with.is_empty() {
         return Ok(Checkup { machine, environment: None, verdict: Err("there is no project here to check".into()) });
     }
+    if context.repair_selected(selection)? {
+        context.status("restored files in the store that were missing or changed");
+    }
     let resolved = context.lock_for(&mut context.project_for(selection)?, selection)?;
     let (request, environment) = selection.pick(&resolved)?;
     let verdict = if environment.platform.cpu != request.host.cpu {
