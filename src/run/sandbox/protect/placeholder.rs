@@ -50,6 +50,8 @@ impl Drop for Placeholder {
         let _ = self.lock.unlock();
         let in_use = matches!(self.lock.try_lock(), Err(fs::TryLockError::WouldBlock));
         if !in_use && is_same(&self.lock, &self.path) && is_marked(&self.path) {
+            let mut unlocked = super::walk::Unlocked::default();
+            unlocked.allow(self.path.parent().unwrap_or(&self.path), rustix::fs::Access::WRITE_OK);
             // If it stays, the next sandbox removes it.
             let _ = fs::remove_dir(&self.path).or_else(|_| fs::remove_file(&self.path));
         }
