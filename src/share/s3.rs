@@ -7,7 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential};
-use object_store::client::{HttpClient, HttpConnector};
+use object_store::client::{
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpService,
+};
 use object_store::path::Path;
 use object_store::signer::{Method, Signer};
 use object_store::{ClientOptions, ObjectStoreExt, RetryConfig, StaticCredentialProvider};
@@ -59,7 +61,7 @@ impl Bucket {
             .with_bucket_name(name)
             .with_region(region)
             .with_credentials(Arc::new(StaticCredentialProvider::new(credential)))
-            .with_http_connector(Connector(settings.clone()))
+            .with_http_connector(Transport(net::upload_client(settings)?))
             .with_retry(RetryConfig { max_retries: 5, ..RetryConfig::default() });
         if let Some(endpoint) = variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL")) {
             let plain = |url: &Url| {
@@ -141,17 +143,29 @@ fn failed(error: object_store::Error) -> Diagnostic {
 }
 
 /// Gives the library cutool's own HTTP client.
-struct Connector(Settings);
+#[derive(Debug, Clone)]
+struct Transport(reqwest::Client);
 
-impl std::fmt::Debug for Connector {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("Connector")
+impl HttpConnector for Transport {
+    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
+        Ok(HttpClient::new(self.clone()))
     }
 }
 
-impl HttpConnector for Connector {
-    fn connect(&self, _: &ClientOptions) -> object_store::Result<HttpClient> {
-        let failed = |error: Diagnostic| object_store::Error::Generic { store: "S3", source: error.into() };
-        net::upload_client(&self.0).map(HttpClient::new).map_err(failed)
+#[async_trait::async_trait]
+impl HttpService for Transport {
+    async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
+        let failed = |error: reqwest::Error| {
+            // The kind decides whether the library tries again.
+            let kind = if error.is_connect() { HttpErrorKind::Connect } else { HttpErrorKind::Interrupted };
+            HttpError::new(kind, Diagnostic::caused_by(&error.without_url()))
+        };
+        let (head, body) = request.into_parts();
+        let request = self.0.request(head.method, head.uri.to_string()).headers(head.headers);
+        let answer = request.body(reqwest::Body::wrap(body)).send().await.map_err(failed)?;
+        let mut response = HttpResponse::new(Vec::new().into());
+        (*response.status_mut(), *response.headers_mut()) = (answer.status(), answer.headers().clone());
+        *response.body_mut() = answer.bytes().await.map_err(failed)?.into();
+        Ok(response)
     }
 }
