@@ -42,7 +42,11 @@ impl Client {
             let location = response.headers().get(header::LOCATION).filter(|_| response.status().is_redirection());
             let Some(location) = location else { return self.check_status(response) };
             let next = url.join(&String::from_utf8_lossy(location.as_bytes()));
-            url = next.map_err(|_| Failure::Refused("it redirects to something that is no address".into()))?;
+            let mut next = next.map_err(|_| Failure::Refused("it redirects to something that is no address".into()))?;
+            if next.origin() == url.origin() && next.username().is_empty() {
+                let _ = (next.set_username(url.username()), next.set_password(url.password()));
+            }
+            url = next;
         }
         Err(Failure::Refused("it redirects too many times".into()))
     }

@@ -46,6 +46,16 @@ fn an_index_cannot_pass_a_login_on_to_another_port() {
 }
 
 #[test]
+fn a_login_follows_a_redirect_within_its_origin() {
+    let server = Server::start(|request| match request.number {
+        0 => Reply::status(302).header("Location", format!("http://{}/moved", request.headers["host"])),
+        _ => Reply::whole(hello().bytes),
+    });
+    works(&fetching(&hello(), &[&server.url.replace("//", "//me:s3cret@")]));
+    assert_eq!(logins(&server), vec![Some("Basic bWU6czNjcmV0".into()); 2]);
+}
+
+#[test]
 fn a_lock_cannot_lengthen_the_address_of_a_rewrite() {
     for (named, tried) in
         [("vendor.test/file", "mirror.test/file"), ("vendor.test.evil.test/file", "vendor.test.evil.test/file")]

@@ -4,3 +4,4 @@ mod clients;
 mod credentials;
 mod network;
 mod once;
+mod threads_as_root;

@@ -80,6 +80,19 @@ fn what_cannot_be_resumed_is_downloaded_whole() {
 }
 
 #[test]
+fn filling_a_mirror_resumes_too_and_leaves_only_archives() {
+    let (world, server) = serve(&hello(), |request, bytes| match request.number {
+        0 => Reply::ranged(request, bytes).cut(50, Duration::ZERO),
+        1 => Reply::status(403),
+        _ => Reply::ranged(request, bytes),
+    });
+    world.fails("mirror ../new");
+    world.ok("mirror ../new");
+    assert!(server.requests()[2].headers["range"].starts_with("bytes=50-"));
+    assert_eq!(std::fs::read_dir(world.outside("new")).unwrap().count(), 1);
+}
+
+#[test]
 fn gc_removes_an_unfinished_download() {
     let (world, _server) = interrupted(&hello(), 1, 50, Reply::ranged);
     world.ok("store gc");

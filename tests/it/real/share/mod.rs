@@ -60,9 +60,11 @@ fn with_a_build() -> World {
 
 /// What tells one run of the build from another.
 fn stamp(world: &World) -> String {
-    let root = world.env_root("");
-    let text = std::fs::read_to_string(root.join("stamp/stamp")).unwrap();
-    text.strip_prefix(&format!("stamp {}/stamp\n", root.display())).unwrap().to_owned()
+    let folder = world.env_root("").join("stamp").canonicalize().unwrap();
+    let text = std::fs::read_to_string(folder.join("stamp")).unwrap();
+    let (named, time) = text.strip_prefix("stamp ").unwrap().split_once('\n').unwrap();
+    assert_eq!(std::fs::canonicalize(named).unwrap(), folder);
+    time.to_owned()
 }
 
 fn s3() {
