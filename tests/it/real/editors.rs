@@ -59,7 +59,7 @@ fn man() {
     bash(&world, "cutool man | /usr/bin/man -l -").exits(0).says("SYNOPSIS").says("--offline");
     bash(&world, "cutool man --into man/man1; /usr/bin/man -M man cutool-store-gc")
         .exits(0)
-        .says("Forget all projects first");
+        .says("Forget all projects");
 }
 
 fn schema() {
