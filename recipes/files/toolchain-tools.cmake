@@ -17,6 +17,12 @@ list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES ${_cutool_libraries})
 if(DEFINED ENV{CUDA_HOME})
   list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES "$ENV{CUDA_HOME}/lib64")
 endif()
+if(CMAKE_SYSTEM_NAME AND NOT CMAKE_SYSTEM_PROCESSOR STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
+  # A cross program gets glibc from its own machine.
+  string(REGEX MATCHALL "[^:]+/sysroot/usr" _cutool_sysroots "$ENV{CMAKE_PREFIX_PATH}")
+  list(TRANSFORM _cutool_sysroots APPEND /lib)
+  list(APPEND CMAKE_PLATFORM_IMPLICIT_LINK_DIRECTORIES ${_cutool_sysroots})
+endif()
 string(SHA1 _cutool_hash "${_cutool_libraries}")
 add_link_options("$<HOST_LINK:-L/cutool/libraries-${_cutool_hash}>")
 

@@ -1,19 +1,19 @@
 //! Plain values that every other layer uses: hashes, names, versions, GPU architectures, errors and settings.
 
 pub mod artifact;
-pub mod atomic;
-pub mod conda_file;
+pub(crate) mod atomic;
+pub(crate) mod conda_file;
 pub mod diagnostic;
 pub mod digest;
 pub mod gpu;
-pub mod home;
-pub mod json_text;
+pub(crate) mod home;
+pub(crate) mod json_text;
 pub mod layout;
 pub mod name;
-pub mod progress;
-pub mod settings;
-pub mod signature;
-pub mod threads;
+pub(crate) mod progress;
+pub(crate) mod settings;
+pub(crate) mod signature;
+pub(crate) mod threads;
 pub mod version;
 
 /// As `toolchains/hosts.toml` would call this machine.

@@ -4,7 +4,7 @@
 //! the third from the first two, with [`conda`] for `[conda]`. Its result is a list of [`package`]s. [`adopt`]
 //! proposes a manifest from a project's build files.
 
-pub mod adopt;
+pub(crate) mod adopt;
 pub mod catalog;
 pub mod conda;
 mod files;
@@ -13,6 +13,6 @@ pub mod manifest;
 mod ownership;
 pub mod package;
 pub mod resolve;
-pub mod schema;
+pub(crate) mod schema;
 
 pub use files::{Project, Resolved};

@@ -6,18 +6,18 @@
 //! - A [`bundle`] is a cache and a mirror in one file.
 //! - [`oci`] writes a container image, and [`sbom`] a bill of materials.
 
-pub mod bundle;
+pub(crate) mod bundle;
 mod files;
 mod filter;
 pub mod listing;
-pub mod mirror;
-pub mod oci;
-pub mod pack;
-pub mod pull;
-pub mod push;
-pub mod remote_cache;
+pub(crate) mod mirror;
+pub(crate) mod oci;
+pub(crate) mod pack;
+pub(crate) mod pull;
+pub(crate) mod push;
+pub(crate) mod remote_cache;
 mod s3;
-pub mod sbom;
+pub(crate) mod sbom;
 
 use std::collections::BTreeMap;
 
@@ -29,7 +29,7 @@ use crate::store::{Store, Tree};
 
 /// A tree that is worth sharing, since it costs a download or a build.
 #[derive(Debug, Clone)]
-pub struct Wanted<'a> {
+pub(crate) struct Wanted<'a> {
     pub key: Key,
     /// What to call it in a message.
     pub name: String,

@@ -9,6 +9,7 @@ use crate::project::catalog::Catalog;
 use crate::project::manifest::{self, Manifest, Spanned, Tool};
 use crate::project::resolve::Unlock;
 use crate::project::{Project, Resolved, conda, lock};
+use crate::run::host::variables;
 
 impl Context {
     pub fn project(&self) -> Result<Project> {
@@ -112,6 +113,9 @@ impl Context {
         self.status(format_args!("{verb} {}", lock::FILE));
         for line in changes::describe(&found.lock, &resolved.lock) {
             self.status(format_args!("  {line}"));
+        }
+        if std::env::var_os(variables::PROJECT).is_some_and(|shell| shell == project.root) {
+            self.status("hint: this shell keeps its tools; to pick the change up, `exit` and run `cutool shell` again");
         }
         Ok(())
     }

@@ -66,9 +66,13 @@ impl Isolation {
                 sandbox.run(job)?
             }
             Self::Landlock => {
-                let tools = crate::store::linked_folders(&host.env).into_iter().map(|name| host.env.with_file_name(name));
-                Confinement { read_only: tools.chain([host.env.clone()]).collect(), writable: vec![host.work.clone(), host.out.clone()] }
-                    .run(job)?
+                let tools =
+                    crate::store::linked_folders(&host.env).into_iter().map(|name| host.env.with_file_name(name));
+                Confinement {
+                    read_only: tools.chain([host.env.clone()]).collect(),
+                    writable: vec![host.work.clone(), host.out.clone()],
+                }
+                .run(job)?
             }
             Self::None => job.run_unconfined()?,
         })

@@ -116,7 +116,7 @@ fn what_a_power_cut_tore_is_never_entered() {
 fn after_a_power_cut_a_fault_in_one_environment_stops_no_other() {
     let world = two_profiles();
     let more = world.env_root("-p more");
-    let _shell = running_shell(&mut world.command("shell -p more"));
+    let shell = running_shell(&mut world.command("shell -p more"));
     force(&more.join("other/stray"), |path| fs::write(path, ""));
     cut_the_power(&world);
     world.ok("shell -- hello").prints("hello").lacks("damaged");
@@ -126,6 +126,7 @@ fn after_a_power_cut_a_fault_in_one_environment_stops_no_other() {
     world.set("CUTOOL_MIRROR", world.outside("nowhere"));
     world.ok("shell -- hello").prints("hello");
     world.fails("shell -p more -- hello").says("is damaged");
+    shell.wait_with_output().unwrap();
 }
 
 #[test]
