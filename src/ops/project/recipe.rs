@@ -1,7 +1,13 @@
 //! Making recipes: their pins, and the hashes of their unpacked trees.
 
+mod new;
+mod release;
+mod wheels;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+pub use new::{NewArgs, new};
 
 use crate::base::atomic;
 use crate::base::diagnostic::{Diagnostic, Result, Source};
@@ -79,11 +85,7 @@ fn read(input: &Path, args: &ImportArgs) -> Result<Pins> {
     let Some(product) = json.get("release_product").and_then(|product| product.as_str()) else {
         return import::from_solver(&json);
     };
-    let base = args
-        .from
-        .first()
-        .cloned()
-        .unwrap_or_else(|| format!("https://developer.download.nvidia.com/compute/{product}/redist"));
+    let base = args.from.first().cloned().unwrap_or_else(|| import::redist_folder(product));
     let (platform, variant) =
         args.platform.split_once('/').map_or((&*args.platform, None), |(platform, variant)| (platform, Some(variant)));
     import::from_redist(&json, &base, platform, variant)

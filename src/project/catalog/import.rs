@@ -69,6 +69,16 @@ pub fn from_explicit_list(text: &str) -> Result<Pins> {
     lines.map(pin).collect()
 }
 
+/// From an index's link to a wheel.
+pub fn wheel(project: &str, file: &str, sha256: Sha256) -> Result<Artifact> {
+    artifact(file, None, sha256, &[format!("wheel:{project}")], None)
+}
+
+/// Where NVIDIA serves the archives of `product`.
+pub fn redist_folder(product: &str) -> String {
+    format!("https://developer.download.nvidia.com/compute/{product}/redist")
+}
+
 /// From one of NVIDIA's `redistrib_*.json`, which lies at `base`. `variant` is such as `cuda12`.
 pub fn from_redist(json: &Value, base: &str, platform: &str, variant: Option<&str>) -> Result<Pins> {
     #[derive(Deserialize)]
