@@ -37,13 +37,34 @@ pub fn run(context: &Context, args: Args) -> Outcome {
             let lock = project.checked_lock(&catalog)?.lock;
             let packages: Vec<_> = lock.environments.iter().flat_map(|environment| &environment.packages).collect();
             let locked = |recipe: &Recipe| packages.iter().any(|package| package.recipe == recipe.id);
+            if !args.json && tool.is_none() {
+                return overview(&catalog, &recipes, locked).map(|()| ExitCode::SUCCESS);
+            }
             tools(&recipes, locked, args.json)?;
-            if !args.json && tool.is_some() {
+            if !args.json {
                 options(&recipes)?;
             }
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// One line for each tool. `recipes` are sorted by tool and version.
+fn overview(catalog: &Catalog, recipes: &[&Recipe], locked: impl Fn(&Recipe) -> bool) -> Result<()> {
+    let version = |alike: &[&Recipe]| {
+        let mark = if alike.iter().any(|recipe| recipe.status() == Status::Proven) { "" } else { "*" };
+        let text = catalog.short_version(alike[0]) + mark;
+        if alike.iter().any(|recipe| locked(recipe)) { format!("[{text}]") } else { text }
+    };
+    let row = |own: &[&Recipe]| {
+        let versions = own.chunk_by(|a, b| catalog.short_version(a) == catalog.short_version(b)).map(version);
+        let description = own[own.len() - 1].definition.description.clone().unwrap_or_default();
+        [own[0].tool.clone(), Vec::from_iter(versions).join(" "), description]
+    };
+    output::table(&Vec::from_iter(recipes.chunk_by(|a, b| a.tool == b.tool).map(row)))?;
+    output::println(
+        "\n[ ] is locked, and * is pinned but not proven. `cutool list TOOL` shows each recipe and its options.",
+    )
 }
 
 fn tools(recipes: &[&Recipe], locked: impl Fn(&Recipe) -> bool, as_json: bool) -> Result<()> {

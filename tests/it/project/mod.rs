@@ -1,6 +1,7 @@
 //! The manifest, the recipes, the resolver and the lock.
 
 pub mod adopt;
+pub mod catalog;
 pub mod concurrent;
 pub mod conda;
 pub mod edited_locks;

@@ -55,7 +55,8 @@ fn nvidias_archives_make_an_ordinary_toolkit() {
         ("13.0", "jetson-thor", "linux-sbsa"),
         ("13.1", "x86_64", "linux-x86_64"),
     ] {
-        let tools = format!("cuda = {{ version = '{cuda}', from = 'nvidia', components = ['cublas'] }}\ncudnn = '9'");
+        let tools =
+            format!("cuda = {{ version = '{cuda}', from = 'nvidia', components = ['cublas'] }}\ncudnn = '9.14'");
         let world = with_stand_ins(
             &format!("[tools]\n{tools}\n[build]\ntargets = ['{target}']"),
             &["cuda", "cudnn"],

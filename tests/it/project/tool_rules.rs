@@ -43,7 +43,7 @@ fn kokkos_refuses_features_that_do_not_go_together() {
 
 #[test]
 fn kokkos_4_4_refuses_cuda_13_and_names_a_version_that_works() {
-    refusal(&(kokkos("4.4", "cuda") + "\ncuda = 13"), "'h100'").says("CUDA 13 changed").says("use kokkos = \"4.7\"");
+    refusal(&(kokkos("4.4", "cuda") + "\ncuda = 13"), "'h100'").says("CUDA 13 changed").says("use kokkos = \"5\"");
     assert!(locked(&(kokkos("4", "cuda") + "\ncuda = 13"), "'h100'").contains("kokkos-4.7.04.tar.gz"));
     assert!(locked(&(kokkos("4.4", "openmp") + "\ncuda = 13"), "").contains("kokkos-4.4.01.tar.gz"));
 }
@@ -52,7 +52,7 @@ fn kokkos_4_4_refuses_cuda_13_and_names_a_version_that_works() {
 fn kokkos_4_4_refuses_newer_gpus_and_names_a_version_that_works() {
     for (gpu, name) in [("sm_87", "AMPERE87"), ("sm_100", "BLACKWELL100"), ("sm_120", "BLACKWELL120")] {
         let gpus = format!("'{gpu}'");
-        refusal(&kokkos("4.4", "cuda"), &gpus).says(&format!("does not support {gpu}")).says("use kokkos = \"4.7\"");
+        refusal(&kokkos("4.4", "cuda"), &gpus).says(&format!("does not support {gpu}")).says("use kokkos = \"5\"");
         assert!(locked(&kokkos("4.7", "cuda"), &gpus).contains(&format!("-DKokkos_ARCH_{name}=ON")));
     }
 }
@@ -158,4 +158,30 @@ fn an_archive_that_cannot_be_had_brings_up_the_other_recipes() {
     let world = with_stand_ins("[tools]\nhip = 6.4", &["hip"], rocm);
     world.set("CUTOOL_MIRROR", world.outside("home"));
     world.fails("fetch").says("other recipes of hip fit too: 6.3.3");
+}
+
+#[test]
+fn rocm_7_has_components_and_newer_gpus() {
+    refusal("hip = 6.4", "'mi355x'").says("does not support gfx950").says("use hip = \"7");
+    let library = |file: &str| match file.split('_').next().unwrap() {
+        "rocblas" => files("./opt/rocm-7.2.3", "lib/librocblas.so.5 lib/rocblas/library/kernels.dat bin/rocblas-bench"),
+        "rocprim-dev" => files("./opt/rocm-7.2.3", "include/rocprim/rocprim.hpp"),
+        _ => rocm(file),
+    };
+    let world = with_stand_ins("[tools]\nhip = { version = '7', components = 'hipblas,hipcub' }", &["hip"], library);
+    holds(
+        &world.env_root("").join("hip"),
+        "lib/librocblas.so.5 lib/rocblas/library/kernels.dat include/rocprim/rocprim.hpp include/hip/hip_runtime.h
+         lib/cmake/AMDDeviceLibs/AMDDeviceLibsConfig.cmake",
+        "bin/rocblas-bench",
+    );
+}
+
+#[test]
+fn kokkos_keeps_clear_of_what_is_known_to_fail() {
+    let cxx_20 = "kokkos = { version = '4.4', features = 'cuda', cxx-standard = 20 }";
+    assert!(locked(cxx_20, "'h100'").contains("cuda-nvcc-tools-12.8"));
+    refusal(&(kokkos("4.7", "hip,openmp") + "\nhip = 6.4"), "'mi300x'").says("without an OpenMP runtime");
+    refusal(&kokkos("4.4", "apu"), "'mi300a'").says("only from release 4.5");
+    refusal(&kokkos("4", "cuda"), "'b300'").says("use kokkos = \"5");
 }

@@ -1,0 +1,3 @@
+__global__ void kernel() {}
+
+extern "C" void launch_() { kernel<<<1, 1>>>(); }

@@ -1,0 +1,3 @@
+#include <nvml.h>
+
+int main() { return nvmlInit(); }
