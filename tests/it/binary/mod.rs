@@ -4,6 +4,7 @@ mod doctor;
 mod inspect;
 mod oci;
 mod pack;
+mod portable;
 mod shipping;
 mod wheels;
 

@@ -16,7 +16,7 @@ fn runtime() {
         world.sh("", &format!("$CXX -Werror -std=c++20 {flags} runtime.cpp -o program"));
         Run::of(world.program(world.path("program")).env_clear()).exits(0).says("caught 4950");
     }
-    Run::of(world.program("ldd").arg("program")).exits(0).says("/gcc/lib/libstdc++");
+    Run::of(world.program("ldd").arg("program")).exits(0).says("libstdc++").lacks("/envs/");
     world.sh("", "clang -fsyntax-only -include omp.h -xc /dev/null; find $CUTOOL_ENV/clang -xtype l").prints("");
     world.sh("", "clang -v").says("clang version 19");
 
@@ -32,7 +32,7 @@ fn host(cuda: &str, target: &str) {
     let world = project(&manifest(&tools, target), &["tests/projects/cmake"]);
     world.sh("", "cmake -G Ninja -B build; cmake --build build").says("with host compiler Clang 19");
     world.ok("shell -- build/blas").says(&format!("runtime {cuda}"));
-    world.ok(&format!("inspect build/blas --target {target}"));
+    world.inspect_gpu_code(&format!("build/blas --target {target}"));
 }
 
 fn cuda(target: &str, options: &str) {
@@ -47,6 +47,6 @@ fn cuda(target: &str, options: &str) {
         .lacks("Warning");
     for program in ["./direct", "build/kernel", "build/separable"] {
         world.ok(&format!("shell {options} -- {program}")).says("built by clang 19");
-        world.ok(&format!("inspect {program} --gpu h100 --target {target}")).says("sm_90");
+        world.inspect_gpu_code(&format!("{program} --gpu h100 --target {target}")).says("sm_90");
     }
 }

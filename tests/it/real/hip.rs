@@ -25,15 +25,15 @@ fn both_vendors(options: &str) {
     world.ok(&format!("shell {options} -- ./run.sh")).says("built with HIP 6.3 for AMD");
     world.ok("inspect build/default-x86_64/squares").says("gfx90a").says("gfx942").lacks("gfx906");
     world.ok(&format!("shell {options} --profile nvidia -- ./run.sh")).says("built with HIP 5.7 for NVIDIA");
-    world.ok("inspect build/nvidia-x86_64/squares --gpu h100").lacks("sm_52");
+    world.inspect_gpu_code("build/nvidia-x86_64/squares --gpu h100").lacks("sm_52");
 }
 
 fn hipcc_amd() {
     let world = example();
-    let root = world.env_root("");
+    let hip = world.env_root("").join("hip").canonicalize().unwrap();
     world
         .sh("", "hipconfig --platform -n --version -n --rocmpath")
-        .prints(&format!("amd\n6.3.42134\n{}/hip", root.display()));
+        .prints(&format!("amd\n6.3.42134\n{}", hip.display()));
     world.sh("", "hipcc --version").says("HIP version: 6.3").says("clang version 19");
 
     world.sh("", "hipcc -Werror -fgpu-rdc -c twice.cpp; hipcc -Werror -fgpu-rdc main.cpp twice.o -o both");
@@ -59,12 +59,12 @@ fn cross() {
     let tools = "cuda = 12.8\nhip = { version = '*', platform = 'nvidia' }";
     let world = project(&manifest(tools, "sbsa"), &["examples/hip"]);
     world.ok("shell -- ./run.sh").says("for NVIDIA");
-    world.ok("inspect build/default-sbsa/squares --target sbsa --gpu h100");
+    world.inspect_gpu_code("build/default-sbsa/squares --target sbsa --gpu h100").lacks("/envs/");
 }
 
 fn hermetic() {
     let world = example();
-    let root = world.env_root("");
+    let root = world.store().join("envs");
     let read = world.sh("", "hipcc -M --cuda-host-only squares.hip; hipcc squares.hip -Wl,--trace").says("libstdc++");
     for file in read.stdout.split_whitespace().filter(|word| word.starts_with('/') && !word.starts_with("/tmp/")) {
         assert!(file.starts_with(root.to_str().unwrap()), "{file} is the host's");

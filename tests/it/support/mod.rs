@@ -163,6 +163,15 @@ impl World {
         Run::of(self.command(&format!("shell {options} -- /bin/sh -ec")).arg(script)).exits(0)
     }
 
+    /// Runs `inspect`, and expects no problem but a library that has yet to be packed.
+    #[track_caller]
+    pub fn inspect_gpu_code(&self, options: &str) -> Run {
+        let run = self.run(&format!("inspect {options}")).says("verdict");
+        let mut problems = run.stdout.lines().filter(|line| line.contains("problem:"));
+        assert!(problems.all(|line| line.contains("neither on its run path nor a system library")), "{}", run.stdout);
+        run
+    }
+
     /// The root of the environment that `options` select.
     pub fn env_root(&self, options: &str) -> PathBuf {
         self.ok(&format!("env --json {options}")).json()["CUTOOL_ENV"].as_str().unwrap().into()
