@@ -156,7 +156,9 @@ fn amds_own_packages_make_a_rocm_root() {
 #[test]
 fn an_archive_that_cannot_be_had_brings_up_the_other_recipes() {
     let world = with_stand_ins("[tools]\nhip = 6.4", &["hip"], rocm);
-    world.set("CUTOOL_MIRROR", world.outside("home"));
+    let pins = world.read(".cutool/recipes/pins/x86_64-linux/hip-6.4.toml");
+    let runtime = pins.split("hip-runtime-amd").last().unwrap().split("sha256 = \"").nth(1).unwrap();
+    std::fs::remove_file(world.outside("mirror").join(&runtime[..64])).unwrap();
     world.fails("fetch").says("other recipes of hip fit too: 6.3.3");
 }
 
