@@ -110,25 +110,26 @@ pub fn is_default(recipes: &[Recipe], scope: &TemplateContext) -> Result<bool> {
     Ok(condition.is_some() && scope.holds(condition)?)
 }
 
-/// Why `recipe` should be passed over for any other that fits.
-pub fn avoided(recipe: &Recipe, request: &Request<'_>, scope: &TemplateContext) -> Result<Option<String>> {
-    first_reason(recipe, request, scope, |rule| rule.avoid.as_ref())
+/// Why `recipe` should be passed over for any other that fits and has fewer such reasons.
+pub fn avoided(recipe: &Recipe, request: &Request<'_>, scope: &TemplateContext) -> Result<Vec<String>> {
+    reasons_of(recipe, request, scope, |rule| rule.avoid.as_ref())
 }
 
-fn first_reason(
+/// The `why` of each rule whose `condition` holds.
+fn reasons_of(
     recipe: &Recipe,
     request: &Request<'_>,
     scope: &TemplateContext,
     condition: fn(&Rule) -> Option<&String>,
-) -> Result<Option<String>> {
-    let mut own = None;
+) -> Result<Vec<String>> {
+    let (mut own, mut reasons) = (None, Vec::new());
     for rule in recipe.definition.rule.iter().filter(|rule| condition(rule).is_some()) {
         let own = own.get_or_insert_with(|| scope.of(recipe, request));
         if own.holds(rule.when.as_ref())? && own.holds(condition(rule))? {
-            return own.render(&rule.why).map(Some);
+            reasons.push(own.render(&rule.why)?);
         }
     }
-    Ok(None)
+    Ok(reasons)
 }
 
 impl<'a> Provider<'_, 'a> {
@@ -139,7 +140,7 @@ impl<'a> Provider<'_, 'a> {
         let mut ranked = Vec::new();
         for recipe in self.request.catalog.recipes(tool)? {
             let locked = self.request.preferred.get(tool) == Some(&recipe.id);
-            ranked.push(((!locked, avoided(recipe, self.request, self.scope)?.is_some()), recipe));
+            ranked.push(((!locked, avoided(recipe, self.request, self.scope)?.len()), recipe));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let ranked = Vec::from_iter(ranked.into_iter().map(|(_, recipe)| recipe));
@@ -218,7 +219,7 @@ impl<'a> Provider<'_, 'a> {
                 return Ok(Some(format!("{recipe} has no `{}` among its {option}", value.value)));
             }
         }
-        if let Some(why) = first_reason(recipe, request, self.scope, |rule| rule.refuse.as_ref())? {
+        if let Some(why) = reasons_of(recipe, request, self.scope, |rule| rule.refuse.as_ref())?.into_iter().next() {
             return Ok(Some(why));
         }
         if let Some(why) = gpus::unsupported(recipe, request, self.scope)? {

@@ -43,14 +43,17 @@ pub fn why(request: &Request<'_>, locked: &Environment, tool: &str) -> Result<Ex
         {
             return Ok("the manifest does not allow it".into());
         }
-        Ok(match (choose(&request.insisting_on(recipe))?, solve::avoided(recipe, &request, &scope)?) {
-            (Err(Failure::Clash(reasons)), _) => reasons.join("; "),
-            (Err(Failure::Misfit(_)), _) => "it does not fit the GPUs".into(),
-            (Ok(_), Some(why)) => why,
-            (Ok(_), None) if index < taken => format!("it fits, and `cutool update {tool}` would consider it"),
-            (Ok(_), None) if recipe.status() == Status::Pinned => "it fits, but is only pinned".into(),
-            (Ok(_), None) => "it fits, but is older".into(),
-        })
+        Ok(
+            match (choose(&request.insisting_on(recipe))?, solve::avoided(recipe, &request, &scope)?.into_iter().next())
+            {
+                (Err(Failure::Clash(reasons)), _) => reasons.join("; "),
+                (Err(Failure::Misfit(_)), _) => "it does not fit the GPUs".into(),
+                (Ok(_), Some(why)) => why,
+                (Ok(_), None) if index < taken => format!("it fits, and `cutool update {tool}` would consider it"),
+                (Ok(_), None) if recipe.status() == Status::Pinned => "it fits, but is only pinned".into(),
+                (Ok(_), None) => "it fits, but is older".into(),
+            },
+        )
     };
     let others = recipes.iter().enumerate().filter(|(index, _)| *index != taken);
     let passed_over =
