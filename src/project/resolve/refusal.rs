@@ -177,6 +177,10 @@ impl<'a> Trial<'_, 'a> {
         if fixes.is_empty() {
             fixes.push(format!("`cutool list {name}` shows what there is"));
         }
+        if name == "cuda" && numbers.len() > 1 && numbers[0] >= 13 {
+            let release = Vec::from_iter(numbers.iter().map(u64::to_string)).join(".");
+            fixes.push(format!("if NVIDIA has released it, `cutool recipe new cuda@{release}` writes its recipe"));
+        }
         Some(fixes.into_iter().fold(asked.blame(Diagnostic::new(message)), Diagnostic::hint))
     }
 

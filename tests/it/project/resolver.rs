@@ -26,7 +26,7 @@ fn refused(tools: &str, build: &str) -> Run {
 #[test]
 fn the_newest_release_that_fits_the_gpus_is_taken() {
     assert_eq!(chosen(&project("cuda = '>=12.8'", "gpus = ['v100']"), "cuda"), "12.9.1");
-    assert_eq!(chosen(&project("cuda = '>=12.8'", "gpus = ['h100']"), "cuda"), "13.1.1");
+    assert_eq!(chosen(&project("cuda = '>=12.8'", "gpus = ['h100']"), "cuda"), "13.5.1");
     assert_eq!(chosen(&project("cuda = '12.8'", ""), "cuda"), "12.8.1");
     project("cuda = '>=12.8'", "gpus = ['v100']").ok("why cuda").says("does not support sm_70");
 }
@@ -46,7 +46,7 @@ fn a_gpu_that_a_release_lacks_is_refused_with_one_that_has_it() {
     refused("cuda = '13'", "gpus = ['v100', 'h100']")
         .says("cuda = \"13\" cannot build for v100")
         .says("use cuda = \"12.9\"");
-    refused("cuda = '12.8'", "gpus = ['sm_121']").says("does not support sm_121").says("use cuda = \"13.1\"");
+    refused("cuda = '12.8'", "gpus = ['sm_121']").says("does not support sm_121").says("use cuda = \"13.5\"");
     refused("cuda = '*'", "gpus = ['sm_35']");
     refused("cuda = '12.8'\ncutlass = '3.8'", "gpus = ['p100', 'a100']").says("move p100 to a profile");
     refused("cuda = '12.8'", "gpus = ['h100', 'mi300x']").says("nothing in [tools] compiles for mi300x");

@@ -67,7 +67,7 @@ fn plain_project(cuda: &str, more: &str, generator: &str) {
 }
 
 fn components(cuda: &str) {
-    let tools = format!("{}\nnccl = '*'", cuda_with(cuda, ALL_COMPONENTS));
+    let tools = format!("{}\nnccl = '2.27'", cuda_with(cuda, ALL_COMPONENTS));
     let world = project(&manifest(&tools, "x86_64"), &["tests/projects/components"]);
     world.sh("", "cmake -G Ninja -B build; cmake --build build; cuobjdump -sass build/components").says("sm_90");
     outside(&world, "build/components").exits(0).says("nvrtc compiled").says("nccl 22707");
