@@ -18,7 +18,9 @@ pub fn run(context: &Context, args: Args) -> Outcome {
     let checkup = doctor::check(context, &args.selection)?;
     let verdict = checkup.verdict.as_ref();
     if args.json {
-        output::json(&json!({ "machine": checkup.machine, "verdict": verdict.ok(), "remark": verdict.err() }))?;
+        output::json(
+            &json!({ "machine": checkup.machine, "outside": checkup.outside, "verdict": verdict.ok(), "remark": verdict.err() }),
+        )?;
     } else {
         output::table(&rows(context.store()?.root(), &checkup))?;
         output::print(format_args!("\n{}", verdict.map_or_else(|remark| format!("{remark}\n"), ToString::to_string)))?;
@@ -26,7 +28,7 @@ pub fn run(context: &Context, args: Args) -> Outcome {
     Ok(exit_code(!verdict.is_ok_and(|verdict| verdict.outcome == RunStatus::Fails)))
 }
 
-fn rows(store: &std::path::Path, Checkup { machine, environment, .. }: &Checkup) -> Vec<[String; 2]> {
+fn rows(store: &std::path::Path, Checkup { machine, environment, outside, .. }: &Checkup) -> Vec<[String; 2]> {
     let unknown = || "none found".to_owned();
     let mut rows = vec![
         ["host".to_owned(), crate::base::host_name()],
@@ -42,5 +44,6 @@ fn rows(store: &std::path::Path, Checkup { machine, environment, .. }: &Checkup)
         let code = environment.gpus.archs.iter().map(ToString::to_string).chain(ptx);
         rows.push(["builds".into(), format!("{}: {}", environment.slot, code.collect::<Vec<_>>().join(", "))]);
     }
+    rows.extend(outside.iter().map(|(kind, names)| ["unlocked".into(), format!("{kind}: {}", names.join(", "))]));
     rows
 }

@@ -1,5 +1,7 @@
 //! Whether this machine can run what the project builds.
 
+use std::collections::BTreeMap;
+
 use crate::base::diagnostic::Result;
 use crate::base::gpu::Vendor;
 use crate::base::version::Version;
@@ -13,6 +15,8 @@ use crate::run::host::gpus::{self, Detected};
 pub struct Checkup {
     pub machine: Detected,
     pub environment: Option<Environment>,
+    /// What a shell lets in from outside the lock, by kind.
+    pub outside: BTreeMap<&'static str, Vec<String>>,
     /// The verdict, or the reason why there is none.
     pub verdict: Result<Verdict, String>,
 }
@@ -21,7 +25,12 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
     let machine = gpus::detect();
     machine.warnings.iter().for_each(|warning| context.warn(warning));
     if Project::find(&context.cwd)?.is_none() && selection.with.is_empty() {
-        return Ok(Checkup { machine, environment: None, verdict: Err("there is no project here to check".into()) });
+        return Ok(Checkup {
+            machine,
+            environment: None,
+            outside: BTreeMap::new(),
+            verdict: Err("there is no project here to check".into()),
+        });
     }
     if context.repair_selected(selection)? {
         context.status("restored files in the store that were missing or changed");
@@ -38,7 +47,17 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
     } else {
         Ok(judge(request.catalog, environment, &machine))
     };
-    Ok(Checkup { machine, environment: Some(environment.clone()), verdict })
+    let (shell, settings) = (&resolved.manifest.profile(&request.profile)?.shell, context.settings()?);
+    let in_this_shell =
+        crate::base::variable("CUTOOL_PREFIXES").map(|list| list.split(':').map(String::from).collect());
+    let standing = || settings.prefixes.iter().map(|prefix| prefix.display().to_string()).collect();
+    let mut outside = BTreeMap::from([
+        ("prefixes", in_this_shell.unwrap_or_else(standing)),
+        ("host-tools", [&shell.host_tools[..], &settings.host_tools].concat()),
+        ("pass-env", [&shell.pass_env[..], &settings.pass_env].concat()),
+    ]);
+    outside.retain(|_, names| !names.is_empty());
+    Ok(Checkup { machine, environment: Some(environment.clone()), outside, verdict })
 }
 
 fn judge(catalog: &Catalog, environment: &Environment, machine: &Detected) -> Verdict {

@@ -47,3 +47,11 @@ fn doctor_says_why_a_program_would_not_load() {
     with_gpu(project("12.8", "gpus = ['b200']"), old_h100).fails("doctor").says("sm_90");
     with_gpu(project("12.8", "targets = ['sbsa']"), old_h100).ok("doctor").says("emulator");
 }
+
+#[test]
+fn doctor_names_what_comes_from_outside_the_lock() {
+    let world = World::with_hello();
+    world.ok("doctor").lacks("unlocked");
+    world.ask_for("hello = '1'\n[shell]\nhost-tools = ['cargo']").settings("prefixes = ['/opt/mpi']");
+    world.ok("doctor").says("host-tools: cargo").says("prefixes: /opt/mpi");
+}
