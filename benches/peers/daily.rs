@@ -71,8 +71,6 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
     row(chart, "A new mix of tools in the store", &race(5, 3, mix));
 
     header("Floor | Time");
-    let (files, linking) = floor::link(lab, &base[0].environment());
-    println!("| Hard links for {files} files, on every core | {linking} |");
     let curand = larger[0].archives.iter().find(|archive| archive.name() == "libcurand").unwrap();
     println!("| Decoding cuRAND's zstd frame | {} |", floor::decode(lab, curand));
     base.iter().for_each(|project| project.reset(true));

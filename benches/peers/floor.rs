@@ -1,41 +1,17 @@
 //! Bare loops that do the unavoidable part of a job and nothing else.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
 
 use cutool::base::artifact::Artifact;
 use rayon::prelude::*;
-use rustix::fs::{AtFlags, linkat};
 use sha2::{Digest, Sha256};
 
 use crate::lab::{Lab, clear};
 use crate::measure::{Sample, race, time_call};
 
 const BUFFER: usize = 256 << 10;
-
-/// Hard links each file of `env` into a new folder, on every core. Also gives their number.
-pub fn link(lab: &Lab, env: &Path) -> (usize, Sample) {
-    let mut folders = BTreeMap::<PathBuf, Vec<_>>::new();
-    for entry in walkdir::WalkDir::new(env).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
-        let folder = entry.path().parent().unwrap().strip_prefix(env).unwrap();
-        folders.entry(folder.into()).or_default().push(entry.file_name().to_owned());
-    }
-    let sample = |_| {
-        let copy = lab.folder();
-        rustix::fs::sync();
-        time_call(|| {
-            folders.par_iter().for_each(|(folder, names)| {
-                fs::create_dir_all(copy.join(folder)).unwrap();
-                let [from, to] = [env, &copy].map(|root| File::open(root.join(folder)).unwrap());
-                names.iter().for_each(|name| linkat(&from, name, &to, name, AtFlags::empty()).unwrap());
-            });
-        })
-    };
-    (folders.values().map(Vec::len).sum(), race(5, 1, sample)[0])
-}
 
 /// Decodes a conda package and throws its files away. They are one zstd frame, which only one core can work on.
 pub fn decode(lab: &Lab, package: &Artifact) -> Sample {

@@ -62,12 +62,12 @@ export CUTOOL_CHECKED="${CUTOOL_STABLE_ENV-}"
 
 if [ -n "$was_with" ]; then
     [ "$was_with" = "${CUTOOL_ENV_ID-$was_with}" ] || "$was_by" "$build" || exit
-elif [ -n "$build" ] && [ -r "$build/CMakeCache.txt" ] && [ -r "${CUTOOL_ENV-}/.cutool/uses" ]; then
+elif [ -n "$build" ] && [ -r "$build/CMakeCache.txt" ] && [ -r "${CUTOOL_ENV-}/environment.json" ]; then
     # With a toolchain file that does not include cutool's, the folder cannot follow a change.
     names=$(grep -o "${CUTOOL_ENV%/*}/[0-9a-f]\{32\}/" "$build/CMakeCache.txt" | sort -u)
     for name in $names; do
         name=${name%/}
-        [ "$name" = "$CUTOOL_ENV" ] || grep -qx "${name##*/}" "$CUTOOL_ENV/.cutool/uses" || refuse 'with other tools'
+        grep -q "${name##*/}" "$CUTOOL_ENV/environment.json" || refuse 'with other tools'
     done
 fi
 exec "$folder/bin/$tool" "$@"

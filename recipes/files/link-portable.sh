@@ -10,15 +10,17 @@ newline='
 '
 
 # Reads the linker's options.
-search='' names='' shared_inputs='' static='' uses_cxx='' needs_new='' prints='' is_library='' previous=''
+search='' names='' shared_inputs='' static='' uses_cxx='' needs_new='' prints='' is_library='' depfile='' previous=''
 read_option() {
     case $previous in
+        --dependency-file) set -- "$previous=$1" ;;
         -L | -l) set -- "$previous$1" ;;
         -o | -plugin | -dynamic-linker | -soname | -h | -rpath | -rpath-link) set -- '' ;;
     esac
     previous=$1
     case $1 in
         -L?*) search=$search${1#-L}$newline ;;
+        --dependency-file=*) depfile=${1#*=} ;;
         -Bstatic) static=yes ;;
         -Bdynamic) static='' ;;
         -shared) is_library=yes ;;
@@ -109,4 +111,6 @@ while read -r line; do
         *) link_to_new_libstdcxx "$@" ;;
     esac
 done <"$work/inputs"
-if [ -n "$prints" ]; then link_to_old_libstdcxx "$@"; else cat "$work/messages" >&2; fi
+if [ -n "$prints" ]; then link_to_old_libstdcxx "$@" || exit; else cat "$work/messages" >&2; fi
+# A build tool would link again each time if it were told of an input that is gone.
+[ -z "$depfile" ] || sed -i '/libstdc++-compat\.o/d' "$depfile"

@@ -16,6 +16,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::{ContentHash, Key};
 use crate::base::layout::{Layout, Rules};
 use crate::base::name::{RelPath, Variable};
+use crate::project::manifest::DEFAULT_PROFILE;
 use crate::project::package::{Build, ROOT};
 use crate::run::env;
 use crate::run::sandbox::{Job, Streams};
@@ -117,7 +118,7 @@ impl Task<'_> {
         let mut variables: BTreeMap<OsString, OsString> =
             variables.map(|(name, value)| (name.into(), value.into())).collect();
         let jobs = std::thread::available_parallelism().map_or(1, usize::from).to_string();
-        let own: [(&str, OsString); 8] = [
+        let own: [(&str, OsString); 9] = [
             ("src", seen.work.join("src").into()),
             ("out", seen.out.clone().into()),
             ("HOME", seen.work.join("tmp").into()),
@@ -125,6 +126,7 @@ impl Task<'_> {
             ("CUTOOL_BUILD_JOBS", jobs.clone().into()),
             ("CMAKE_BUILD_PARALLEL_LEVEL", jobs.into()),
             ("SOURCE_DATE_EPOCH", store::MTIME.to_string().into()),
+            ("CUTOOL_PROFILE", DEFAULT_PROFILE.into()),
             ("LC_ALL", "C".into()),
         ];
         variables.extend(own.map(|(name, value)| (name.into(), value)));

@@ -24,6 +24,8 @@ pub struct Description {
     pub variables: BTreeMap<Variable, String>,
     /// For each top-level folder, the name of the store folder that has the whole of it.
     pub tops: BTreeMap<String, String>,
+    /// The names of all store folders that it links to.
+    pub uses: Vec<String>,
     /// The tools' lines for the CMake toolchain file.
     pub cmake: String,
 }
@@ -95,7 +97,13 @@ impl Folders<'_> {
         let tops = self.tops.iter().map(|(top, node)| ((*top).to_owned(), self.name_of(*node).to_owned()));
         let name = self.environment().name.clone();
         let tops = tops.filter(|(_, folder)| *folder != name).collect();
-        Description { name, variables, tops, cmake: cmake_lines(self.plan) }
+        Description {
+            name,
+            variables,
+            tops,
+            uses: self.environment().assembly.uses.clone(),
+            cmake: cmake_lines(self.plan),
+        }
     }
 
     /// `path` in the smallest store folder that has all of it. `cuda*/include` is that folder in each unit of `cuda`.

@@ -110,7 +110,7 @@ fn each_target_gets_its_own_builds_and_only_native_programs_are_on_path() {
     world.ask_for("qemu = false\n[conda]\napp = \"*\"\n[build]\ntargets = [\"x86_64\", \"sbsa\"]");
     channel.publish("linux-64/app-2", &[]).publish("linux-aarch64/app-1", &[]);
     world.sh("", "app").prints("linux-64/app-2");
-    world.sh("-t sbsa", "! command -v app; $CUTOOL_ENV/conda/bin/app").prints("linux-aarch64/app-1");
+    world.sh("-t sbsa", "if command -v app; then exit 1; fi; $CUTOOL_ENV/conda/bin/app").prints("linux-aarch64/app-1");
 }
 
 #[test]

@@ -77,6 +77,7 @@ fn follows(generator: &str, options: &'static str) {
         "gcc 14 mine 7 nvcc 12 sm 900 runtime 12 cutlass 4",
     );
     step(&format!("{BLAS}\ncutlass = 4.3"), "h100", "blas.cpp", "gcc 14 mine 7 nvcc 12 sm 900 runtime 12 cutlass 4");
+    cmake(&world, way, "--build b").lacks("Linking");
     world.sh(options, "b/blas").prints("cublas 12");
     // CMake writes its version into a file that each object of a Makefile depends on.
     step(

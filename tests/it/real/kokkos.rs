@@ -64,7 +64,7 @@ fn cuda() {
     world.write("cutool.toml", world.read("cutool.toml").replace("gcc = 13", "gcc = 13\nccache = '*'"));
     lock(&world);
     world.sh("--sandbox", "cmake -G Ninja -B cached; cmake --build cached").lacks("building kokkos");
-    world.ok("inspect cached/reduce --gpu h100").says("sm_90");
+    world.inspect_gpu_code("cached/reduce --gpu h100").says("sm_90");
 }
 
 fn hip_backend() {
@@ -83,7 +83,7 @@ fn clang() {
 fn cross() {
     let world = example("features = ['openmp', 'serial', 'shared', 'debug']", "[build]\ntargets = ['sbsa']");
     world.ok("shell -- ./run.sh").says("OpenMP: the sum is right");
-    world.ok("inspect build/default-sbsa/reduce --target sbsa");
+    world.inspect_gpu_code("build/default-sbsa/reduce --target sbsa");
     world.sh("", "readelf -d build/default-sbsa/reduce").says("libkokkoscore.so");
     let config = world.sh("", "cat $Kokkos_ROOT/include/KokkosCore_config.h");
     config.says("#define KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK").says("#define KOKKOS_ENABLE_SERIAL");

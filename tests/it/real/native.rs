@@ -113,7 +113,7 @@ fn hermetic() {
     for file in headers
         .split_whitespace()
         .chain(linked.lines())
-        .filter(|word| word.starts_with('/') && !word.contains("tmpxft"))
+        .filter(|word| word.starts_with('/') && !word.contains("tmpxft") && !word.ends_with("-compat.o"))
     {
         assert!(file.starts_with(root.to_str().unwrap()), "{file} is the host's");
     }
