@@ -145,7 +145,9 @@ impl Store {
     pub fn holds(&self, object: &Object) -> bool {
         let path = self.object_path(object);
         path.symlink_metadata().is_ok_and(|metadata| {
-            metadata.len() == object.size && (metadata.mtime() == MTIME || verify::is_copy_of(&path, object))
+            metadata.len() == object.size
+                && (metadata.mode() & 0o100 != 0) == object.executable
+                && (metadata.mtime() == MTIME || verify::is_copy_of(&path, object))
         })
     }
 
