@@ -5,6 +5,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use bstr::ByteSlice;
+
 use super::{lock, project, real_tests};
 use crate::support::archives::Archive;
 use crate::support::{Run, World, sha256};
@@ -26,12 +28,15 @@ fn example(options: &str, rest: &str) -> World {
     world
 }
 
-/// The hash of each installed file, as the sandbox shows it.
+/// The hash of each installed file, as the sandbox shows it, less the name of its folder, which depends on the source.
 fn installed(world: &World) -> BTreeMap<String, String> {
-    world.sh("--sandbox", "rm -rf installed; cp -r --no-preserve=mode $Kokkos_ROOT installed");
+    let copy = "rm -rf installed; cp -r --no-preserve=mode $Kokkos_ROOT installed; echo ${Kokkos_ROOT%/kokkos}";
+    let folder = world.sh("--sandbox", copy).stdout;
     let files = walkdir::WalkDir::new(world.path("installed")).into_iter().map(Result::unwrap);
-    let hash =
-        |file: walkdir::DirEntry| (file.path().display().to_string(), sha256(&std::fs::read(file.path()).unwrap()));
+    let hash = |file: walkdir::DirEntry| {
+        let content = std::fs::read(file.path()).unwrap().replace(folder.trim(), "");
+        (file.path().display().to_string(), sha256(&content))
+    };
     files.filter(|entry| entry.file_type().is_file()).map(hash).collect()
 }
 
