@@ -4,7 +4,7 @@
 
 self=$(readlink -f "$0")
 env=${self%/hip/bin/*}
-platform='' version='' gpus=''
+platform='' version='' gpus=${CUTOOL_HIPCC_GPUS-}
 # shellcheck source=/dev/null
 . "$env/hip/share/hip/settings.sh"
 

@@ -17,6 +17,9 @@ real_tests! {
     a_folder_keeps_to_its_profile => profiles();
     the_users_own_choices_stay => own_choices();
     ccache_keeps_its_hits_and_returns_nothing_stale => ccache();
+    a_test_for_a_header_is_repeated_with_ninja => tested_header("Ninja");
+    a_test_for_a_header_is_repeated_with_make => tested_header("Unix Makefiles");
+    other_amd_gpus_leave_host_code_alone => amd_gpus();
     random_edits_give_what_a_clean_build_does => (1..=2).for_each(random_edits);
 }
 
@@ -79,18 +82,17 @@ fn follows(generator: &str, options: &'static str) {
     step(&format!("{BLAS}\ncutlass = 4.3"), "h100", "blas.cpp", "gcc 14 mine 7 nvcc 12 sm 900 runtime 12 cutlass 4");
     cmake(&world, way, "--build b").lacks("Linking");
     world.sh(options, "b/blas").prints("cublas 12");
-    // CMake writes its version into a file that each object of a Makefile depends on.
     step(
         "cuda = 12.8\ncutlass = 4.3\ncmake = 3",
         "a100",
-        if generator == "Ninja" { "cutlass.cu kernel.cu" } else { ALL },
+        "cutlass.cu kernel.cu",
         "gcc 14 mine 7 nvcc 12 sm 800 runtime 12 cutlass 4",
     );
     assert!(world.read("b/CMakeCache.txt").contains("CMAKE_CACHE_MAJOR_VERSION:INTERNAL=3"));
     step(
         "cuda = 13.0\ncutlass = 4.3\ngcc = 14",
         "a100",
-        if generator == "Ninja" { "cutlass.cu kernel.cu runtime.cpp" } else { ALL },
+        "cutlass.cu kernel.cu runtime.cpp",
         "gcc 14 mine 7 nvcc 13 sm 800 runtime 13 cutlass 4",
     );
     step("cuda = 13.0\ncutlass = 4.3\ngcc = 15", "a100", ALL, "gcc 15 mine 7 nvcc 13 sm 800 runtime 13 cutlass 4");
@@ -135,6 +137,28 @@ fn small_project() -> World {
     );
     world.write("cutool.toml", "[tools]\nnumber = 1\n[profile.two]\ntools.number = 2");
     world
+}
+
+fn tested_header(generator: &str) {
+    let world = small_project();
+    let test = "#if __has_include(<number.h>)\nint number = 5;\n#else\nint number = 6;\n#endif";
+    world.write("a tést.h", test).write("number.c", "#include \"a tést.h\"").write("cutool.toml", "[tools]");
+    world.sh("", &format!("cmake -G '{generator}' -B b; cmake --build b"));
+    let steps = [("number = 1", "number.c", "5"), ("number = 1\nhello = 1", "", "5"), ("", "number.c", "6")];
+    for (tools, recompiles, prints) in steps {
+        world.write("cutool.toml", format!("[tools]\n{tools}"));
+        assert_eq!(compiled(&world.sh("", "cmake --build b")), recompiles, "{tools}");
+        world.sh("", "b/app").says(&format!("{prints} 14."));
+    }
+}
+
+fn amd_gpus() {
+    let world = project("[tools]\nhip = 6.3\n[build]\ngpus = ['gfx90a']", &["examples/hip"]);
+    world.write("host.cpp", "").write("CMakeLists.txt", world.read("CMakeLists.txt") + "add_library(host host.cpp)");
+    world.sh("", "cmake -G Ninja -B b; cmake --build b");
+    change(&world, "hip = 6.3", "gfx942");
+    assert_eq!(compiled(&world.sh("", "cmake --build b")), "squares.hip");
+    world.ok("inspect b/squares").says("gfx942").lacks("gfx90a");
 }
 
 fn old_shell() {
