@@ -10,12 +10,13 @@ newline='
 '
 
 # Reads the linker's options.
-search='' names='' shared_inputs='' static='' uses_cxx='' needs_new='' prints='' is_library='' depfile='' previous=''
+search='' names='' shared_inputs='' static='' uses_cxx='' needs_new='' prints='' output='' depfile='' previous=''
 read_option() {
     case $previous in
         --dependency-file) set -- "$previous=$1" ;;
         -L | -l) set -- "$previous$1" ;;
-        -o | -plugin | -dynamic-linker | -soname | -h | -rpath | -rpath-link) set -- '' ;;
+        -o) output=$1 && set -- '' ;;
+        -plugin | -dynamic-linker | -soname | -h | -rpath | -rpath-link) set -- '' ;;
     esac
     previous=$1
     case $1 in
@@ -23,7 +24,6 @@ read_option() {
         --dependency-file=*) depfile=${1#*=} ;;
         -Bstatic) static=yes ;;
         -Bdynamic) static='' ;;
-        -shared) is_library=yes ;;
         -lstdc++) [ -n "$static" ] || uses_cxx=yes ;;
         -lgcc_s | -lgcc | -lc | -lm | -ldl | -lrt | -lpthread | */crtend*.o | */crtn.o) ;;
         -l:*) names=$names${1#-l:}$newline ;;
@@ -61,13 +61,17 @@ for name in $names; do
         [ ! -e "$folder/${name%.so}.a" ] || break
     done
 done
-run_path=''
+run_path='' python_folders=''
+# shellcheck source=/dev/null
+case $output in */lib.linux-*/*.so | *.build-lib/*.so) . "$gcc/portable/link-python.sh" ;; esac
 # shellcheck disable=SC2086 # One file on each line.
 for line in ${shared_inputs:+$(LC_ALL=C "$gcc/bin/objdump" -p $shared_inputs 2>/dev/null)}; do
     case $line in
         *' GLIBCXX_3.4.2'[5-9] | *' GLIBCXX_3.4.'[3-9][0-9] | *' CXXABI_1.3.1'[2-9]) needs_new=yes ;;
         *' NEEDED '*' libstdc++.so.6' | *' libgcc_s.so.1') ;;
         *' NEEDED '* | *' SONAME '*)
+            IFS=$newline
+            for folder in $python_folders; do [ ! -e "$folder/${line##* }" ] || continue 2; done
             IFS=:
             for folder in $store_folders; do [ ! -e "$folder/${line##* }" ] || run_path=yes; done
             ;;
@@ -76,8 +80,6 @@ for line in ${shared_inputs:+$(LC_ALL=C "$gcc/bin/objdump" -p $shared_inputs 2>/
     esac
 done
 unset IFS
-# A sandbox or an image has no libstdc++ but the compiler's.
-case $gcc in /cutool/*) [ -n "$is_library" ] || run_path=yes ;; esac
 
 link_to_new_libstdcxx() {
     run_path=yes link_with "$@"

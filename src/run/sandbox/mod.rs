@@ -36,6 +36,8 @@ pub const ENV: &str = "/cutool/env";
 pub const PROJECT: &str = "/cutool/project";
 /// The empty home folder.
 pub const HOME: &str = "/cutool/home";
+/// The variable in which recipes list the libraries, beyond glibc, that programs expect of any system.
+pub const SYSTEM_LIBRARIES: &str = "CUTOOL_SYSTEM_LIBRARIES";
 /// `cutool ISOLATE_VERB -- ARGUMENTS` must call [`isolate`] with the arguments.
 pub const ISOLATE_VERB: &str = "__isolate";
 
@@ -65,6 +67,8 @@ pub enum Streams {
 pub struct Sandbox {
     pub mounts: Vec<Mount>,
     pub symlinks: Vec<Symlink>,
+    /// Libraries among the mounts that the loader finds with no run path.
+    pub system_libraries: Vec<PathBuf>,
     /// Read-only files, each with its path and text.
     pub files: Vec<(PathBuf, String)>,
     /// A project among the mounts. The command cannot change what cutool or git would later run there.
@@ -134,6 +138,7 @@ impl Sandbox {
         };
         Ok(Self {
             symlinks: std::env::split_paths(&path).find(has_shell).map_or_else(Vec::new, |bin| Symlink::standard(&bin)),
+            system_libraries: super::host::programs::folders(&job.variables, SYSTEM_LIBRARIES),
             mounts,
             helper: Some(std::env::current_exe()?),
             ..Self::default()

@@ -30,6 +30,9 @@ pub fn sandbox(sandbox: &Sandbox, pins: &[(PathBuf, Access)], directory: &Path) 
     let glibc = host::glibc()?;
     view.bind(host::LOADER, host::LOADER, Access::ReadOnly)?;
     view.bind_all(&glibc.libraries, Access::ReadOnly)?;
+    for library in &sandbox.system_libraries {
+        view.symlink(glibc.folder.join(host::file_name(library)), library)?;
+    }
     if let GpuAccess::Host { driver_libraries } = &sandbox.gpus {
         view.gpu(driver_libraries, &glibc.folder)?;
     }

@@ -18,7 +18,7 @@ use crate::store::{Assembly, Entry, Store};
 pub struct BaseImage {
     glibc_archive: String,
     loader: String,
-    library_folder: String,
+    pub(super) library_folder: String,
     links: BTreeMap<String, String>,
     pub loaded_by_name: Vec<String>,
     pub work_folder: String,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::Image;
 use super::layer::{Content, ImageLayer};
-use super::system::Glibc;
+use super::system::{BASE, Glibc};
 use crate::base::diagnostic::Result;
-use crate::run::sandbox::Symlink;
+use crate::run::sandbox::{SYSTEM_LIBRARIES, Symlink};
 use crate::store::{Assembly, Entry, Store, Tree};
 
 pub struct ToolFolders<'a> {
@@ -44,7 +44,12 @@ impl<'a> ToolFolders<'a> {
         }
         let has_shell = |bin: &&Path| image.layers.iter().any(|it| it.entries.contains_key(&in_image(&bin.join("sh"))));
         let bin = image.variables.get("PATH").and_then(|path| path.split(':').map(Path::new).find(has_shell));
-        for link in bin.map(Symlink::standard).unwrap_or_default() {
+        let mut links = Vec::from_iter(bin.map(Symlink::standard).unwrap_or_default());
+        for target in image.variables.get(SYSTEM_LIBRARIES).into_iter().flat_map(std::env::split_paths) {
+            let path = Path::new(&BASE.library_folder).join(target.file_name().unwrap_or_default());
+            links.push(Symlink { path, target });
+        }
+        for link in links {
             let target = Content::Symlink(link.target.to_string_lossy().into_owned());
             image.layers[0].entries.insert(in_image(&link.path), target);
         }

@@ -32,6 +32,7 @@ fn native(tool: &str, options: &str) {
     world.sh(options, &format!("{BUILD}; ./host")).prints(OUTPUT);
     assert_portable(&world, "module.so");
     assert_portable(&world, "host");
+    host(&world, "readelf -d host module.so").lacks("PATH)");
     let gcc = world.env_root("").join("gcc");
     for library in ["portable/libstdc++.so.6.0.24", "lib/libstdc++.so.6"] {
         Run::of(world.program(world.path("host")).env("LD_PRELOAD", gcc.join(library))).exits(0).prints(OUTPUT);
