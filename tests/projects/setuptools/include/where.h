@@ -1,0 +1,1 @@
+inline const char* where() { return __FILE__; }
