@@ -18,14 +18,22 @@ pub fn run(context: &Context, args: Args) -> Outcome {
     let checkup = doctor::check(context, &args.selection)?;
     let verdict = checkup.verdict.as_ref();
     if args.json {
-        output::json(
-            &json!({ "machine": checkup.machine, "outside": checkup.outside, "verdict": verdict.ok(), "remark": verdict.err() }),
-        )?;
+        output::json(&json!({
+            "machine": checkup.machine,
+            "outside": checkup.outside,
+            "mismatches": checkup.mismatches,
+            "verdict": verdict.ok(),
+            "remark": verdict.err(),
+        }))?;
     } else {
         output::table(&rows(context.store()?.root(), &checkup))?;
         output::print(format_args!("\n{}", verdict.map_or_else(|remark| format!("{remark}\n"), ToString::to_string)))?;
+        if !checkup.mismatches.is_empty() {
+            let hint = "hint: install the build that the manifest is for, or take the lines that `cutool init --dry-run` prints";
+            output::println(format_args!("\n{}\n{hint}", checkup.mismatches.join("\n")))?;
+        }
     }
-    Ok(exit_code(!verdict.is_ok_and(|verdict| verdict.outcome == RunStatus::Fails)))
+    Ok(exit_code(checkup.mismatches.is_empty() && !verdict.is_ok_and(|verdict| verdict.outcome == RunStatus::Fails)))
 }
 
 fn rows(store: &std::path::Path, Checkup { machine, environment, outside, .. }: &Checkup) -> Vec<[String; 2]> {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::base::diagnostic::Result;
 use crate::base::gpu::Vendor;
-use crate::base::version::Version;
+use crate::base::version::{Requirement, Version};
 use crate::binary::inspect::{Code, Destination, Device, DriverTable, Verdict};
 use crate::ops::{Context, Selection};
 use crate::project::Project;
+use crate::project::adopt::{Venv, Want};
 use crate::project::catalog::Catalog;
 use crate::project::lock::Environment;
 use crate::run::host::gpus::{self, Detected};
@@ -17,6 +18,8 @@ pub struct Checkup {
     pub environment: Option<Environment>,
     /// What a shell lets in from outside the lock, by kind.
     pub outside: BTreeMap<&'static str, Vec<String>>,
+    /// How the packages in the user's Python environment differ from those that the lock is for.
+    pub mismatches: Vec<String>,
     /// The verdict, or the reason why there is none.
     pub verdict: Result<Verdict, String>,
 }
@@ -29,13 +32,15 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
             machine,
             environment: None,
             outside: BTreeMap::new(),
+            mismatches: Vec::new(),
             verdict: Err("there is no project here to check".into()),
         });
     }
     if context.repair_selected(selection)? {
         context.status("restored files in the store that were missing or changed");
     }
-    let resolved = context.lock_for(&mut context.project_for(selection)?, selection)?;
+    let mut project = context.project_for(selection)?;
+    let resolved = context.lock_for(&mut project, selection)?;
     let (request, environment) = selection.pick(&resolved)?;
     let verdict = if environment.platform.cpu != request.host.cpu {
         Err(format!(
@@ -57,7 +62,35 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
         ("pass-env", [&shell.pass_env[..], &settings.pass_env].concat()),
     ]);
     outside.retain(|_, names| !names.is_empty());
-    Ok(Checkup { machine, environment: Some(environment.clone()), outside, verdict })
+    let mismatches =
+        Venv::find(&project.root).map_or(Ok(Vec::new()), |venv| mismatches(context, &venv, environment))?;
+    Ok(Checkup { machine, environment: Some(environment.clone()), outside, mismatches, verdict })
+}
+
+/// A package that the manifest does not name may have nothing to do with the build, and only gets a warning.
+fn mismatches(context: &Context, venv: &Venv, environment: &Environment) -> Result<Vec<String>> {
+    let difference = |package: &str, want: &Want| match want {
+        Want::Version(tool, installed) => {
+            let locked = &environment.package(tool)?.version;
+            let fits = installed.parse::<Requirement>().ok()?.matches(&locked.parse().ok()?);
+            let is = if tool == package { "is" } else { &format!("is built with {tool}") };
+            (!fits).then(|| format!("this {package} {is} {installed}, and the lock has {tool} {locked}"))
+        }
+        Want::Doubt(doubt) => environment.package(package).map(|_| doubt.clone()),
+        _ => None,
+    };
+    let mut mismatches = Vec::new();
+    for (package, findings) in venv.installed()? {
+        let differences =
+            findings.iter().filter_map(|it| Some(format!("{}: {}", it.place, difference(&package, &it.want)?)));
+        if environment.package(&package).is_some() {
+            mismatches.extend(differences);
+        } else {
+            differences
+                .for_each(|text| context.warn(format_args!("{text}; to build for it, run `cutool add {package}`")));
+        }
+    }
+    Ok(mismatches)
 }
 
 fn judge(catalog: &Catalog, environment: &Environment, machine: &Detected) -> Verdict {

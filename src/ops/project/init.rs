@@ -8,7 +8,7 @@ use crate::base::gpu::Vendor;
 use crate::base::version::Requirement;
 use crate::ops::Context;
 use crate::project::Project;
-use crate::project::adopt::{self, Draft, Finding, Verdict, Want};
+use crate::project::adopt::{self, Draft, Finding, Venv, Verdict, Want};
 use crate::project::catalog::Catalog;
 use crate::project::conda::NoChannels;
 use crate::project::manifest::{self, DEFAULT_PROFILE, Manifest, Tool};
@@ -55,6 +55,9 @@ pub fn propose(context: &Context, wishes: &Wishes) -> Result<Project> {
         let version = version.value.filter(|version| *version != Requirement::Any);
         draft.tools.insert(name.value, version.map(|version| version.to_string()));
     }
+    if let Some(venv) = Venv::find(&context.cwd).filter(|_| !wishes.no_scan) {
+        findings.extend(from_venv(&venv, &draft, &findings)?);
+    }
     let names_compiler = findings.iter().filter_map(|finding| catalog.tools.get(finding.want.tool()?)).flatten();
     let names_compiler = names_compiler.flat_map(|recipe| &recipe.definition.gpus).any(|gpus| gpus.compiles);
     if wishes.tools.is_empty() && !names_compiler {
@@ -89,6 +92,19 @@ pub fn propose(context: &Context, wishes: &Wishes) -> Result<Project> {
     let open = draft.tools.iter().filter(|(_, version)| version.is_none()).map(|(tool, _)| tool.clone());
     edit::pin_versions(context, &mut project, DEFAULT_PROFILE, &Vec::from_iter(open))?;
     Ok(project)
+}
+
+/// What `venv` says of the tools that the project uses. With no build files to tell which those are, any package counts.
+fn from_venv(venv: &Venv, draft: &Draft, findings: &[Finding]) -> Result<Vec<Finding>> {
+    let is_used = |tool: &str| draft.tools.contains_key(tool) || findings.iter().any(|it| it.want.tool() == Some(tool));
+    let packages = venv.installed()?.into_iter();
+    let packages = packages.filter(|(tool, _)| is_used(tool) || findings.is_empty() && draft.tools.is_empty());
+    // The package's own recipe chooses the other tools.
+    let own = packages.flat_map(|(package, mut findings)| {
+        findings.retain(|finding| finding.want.tool().is_none_or(|tool| tool == package));
+        findings
+    });
+    Ok(own.chain(is_used("python").then(|| venv.python_finding())).collect())
 }
 
 /// Adds what fits of `findings`, and tells the user about each.

@@ -6,6 +6,7 @@ use toml_edit::Value;
 
 use super::{Finding, Want, switch_on};
 use crate::base::diagnostic::Result;
+use crate::base::version::Requirement;
 use crate::project::catalog::{COMPONENTS, Catalog};
 use crate::project::manifest::DEFAULT_PROFILE;
 use crate::project::manifest::edit::Editor;
@@ -45,7 +46,7 @@ impl Draft {
             Want::Version(tool, new) => {
                 let version = self.tools.entry(tool.clone()).or_default();
                 *version = Some(match version.take() {
-                    Some(old) if old != *new => format!("{}, {}", as_bound(&old), as_bound(new)),
+                    Some(old) if old != *new && !allows(&old, new) => format!("{}, {}", as_bound(&old), as_bound(new)),
                     _ => new.clone(),
                 });
             }
@@ -96,6 +97,11 @@ impl Draft {
         }
         Ok(editor.finish())
     }
+}
+
+/// Whether `version` is a plain version, and one that `requirement` is met by.
+fn allows(requirement: &str, version: &str) -> bool {
+    matches!((requirement.parse::<Requirement>(), version.parse()), (Ok(range), Ok(version)) if range.matches(&version))
 }
 
 fn as_bound(version: &str) -> String {

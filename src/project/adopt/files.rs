@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 use super::statement::Statement;
-use super::{cmake, lines};
+use super::{cmake, lines, python};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -15,12 +15,13 @@ pub enum System {
     Meson,
     Autoconf,
     Cargo,
+    Python,
 }
 
 const MAKEFILES: [&str; 3] = ["Makefile", "makefile", "GNUmakefile"];
 
 impl System {
-    const ALL: [Self; 5] = [Self::Cmake, Self::Meson, Self::Autoconf, Self::Cargo, Self::Make];
+    const ALL: [Self; 6] = [Self::Cmake, Self::Meson, Self::Autoconf, Self::Cargo, Self::Python, Self::Make];
 
     /// A project uses the system if one of these is in its root.
     fn top_files(self) -> &'static [&'static str] {
@@ -30,6 +31,7 @@ impl System {
             Self::Meson => &["meson.build"],
             Self::Autoconf => &["configure.ac", "configure.in"],
             Self::Cargo => &["Cargo.toml"],
+            Self::Python => &["pyproject.toml", "setup.py", "requirements.txt"],
         }
     }
 
@@ -46,6 +48,9 @@ impl System {
             Self::Autoconf if name == "Makefile.am" => Some(lines::make),
             Self::Cargo if is_top => Some(lines::cargo),
             Self::Cargo if name == "build.rs" => Some(lines::rust),
+            Self::Python if name == "pyproject.toml" => Some(python::pyproject),
+            Self::Python if name == "requirements.txt" => Some(python::requirements),
+            Self::Python if is_top => Some(python::source),
             _ => None,
         }
     }
@@ -74,8 +79,11 @@ pub fn read(root: &Path, skip: &[String]) -> Vec<BuildFile> {
     }
     let is_own = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy().to_lowercase();
-        let is_built =
-            || ["CMakeCache.txt", "CACHEDIR.TAG", "meson-info"].iter().any(|it| entry.path().join(it).exists());
+        let is_built = || {
+            ["CMakeCache.txt", "CACHEDIR.TAG", "meson-info", "pyvenv.cfg", "conda-meta"]
+                .iter()
+                .any(|it| entry.path().join(it).exists())
+        };
         entry.depth() == 0
             || !(entry.file_type().is_dir() && (name.starts_with('.') || skip.contains(&name) || is_built()))
     };

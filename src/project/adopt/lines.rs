@@ -3,7 +3,7 @@
 use super::statement::{Conditions, Statement};
 
 /// Each line with its number, without its comment, and joined to the next ones for as long as it `continues`.
-fn joined(text: &str, comment: &str, continues: impl Fn(&str) -> bool) -> Vec<(usize, String)> {
+pub fn joined(text: &str, comment: &str, continues: impl Fn(&str) -> bool) -> Vec<(usize, String)> {
     /// A statement that never ends must not swallow the file.
     const MOST_LINES: usize = 200;
     let (mut lines, mut is_open) = (Vec::<(usize, String)>::new(), false);
@@ -22,6 +22,10 @@ fn joined(text: &str, comment: &str, continues: impl Fn(&str) -> bool) -> Vec<(u
 
 fn ends_in_backslash(text: &str) -> bool {
     text.ends_with('\\')
+}
+
+pub fn has_open_bracket(text: &str) -> bool {
+    text.matches(['(', '[']).count() > text.matches([')', ']']).count()
 }
 
 pub fn make(text: &str) -> Vec<Statement> {
@@ -50,7 +54,6 @@ pub fn make(text: &str) -> Vec<Statement> {
 }
 
 pub fn meson(text: &str) -> Vec<Statement> {
-    let is_unclosed = |text: &str| text.matches(['(', '[']).count() > text.matches([')', ']']).count();
     let mut conditions = Conditions::default();
     let statement = |(line, text): (usize, String)| {
         let mut statement = conditions.statement(line, text);
@@ -68,7 +71,7 @@ pub fn meson(text: &str) -> Vec<Statement> {
         }
         statement
     };
-    joined(text, "#", is_unclosed).into_iter().map(statement).collect()
+    joined(text, "#", has_open_bracket).into_iter().map(statement).collect()
 }
 
 /// A configure script probes for what it can use, so all of it counts as conditional.

@@ -6,10 +6,12 @@ mod cmake;
 mod draft;
 mod files;
 mod lines;
+mod python;
 mod statement;
 mod switches;
+mod venv;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 pub use draft::{Draft, Verdict, propose};
@@ -17,6 +19,7 @@ use files::{BuildFile, System};
 use regex::{Captures, Regex};
 use serde::Deserialize;
 use switches::Switches;
+pub use venv::Venv;
 
 use crate::base::diagnostic::{Diagnostic, Result, Source};
 
@@ -99,6 +102,23 @@ struct Rules {
     back_ends: Vec<String>,
     cmake: Vec<Rule>,
     others: Vec<Rule>,
+    python: Vec<Rule>,
+    /// By the tool that stands for the package.
+    installed: BTreeMap<String, Installed>,
+}
+
+impl Rules {
+    fn shipped() -> Result<Self> {
+        Source::new("rules.toml", include_str!("rules.toml")).parse_toml()
+    }
+}
+
+/// A Python package that says in one of its files what it was built for.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Installed {
+    file: String,
+    rules: Vec<Rule>,
 }
 
 #[derive(Deserialize)]
@@ -112,20 +132,26 @@ struct Rule {
 
 /// What the project in `root` asks for. Empty if it has no build files.
 pub fn scan(root: &Path) -> Result<Vec<Finding>> {
-    let rules: Rules = Source::new("rules.toml", include_str!("rules.toml")).parse_toml()?;
+    let rules = Rules::shipped()?;
     let files = files::read(root, &rules.skip);
     if files.is_empty() {
         return Ok(Vec::new());
     }
     let (cmake, others) = (active(&rules.cmake, &files)?, active(&rules.others, &files)?);
+    let python = [active(&rules.python, &files)?, others.clone()].concat();
     let switches = Switches::of(&files);
     let mut findings = vec![files_read(&files)];
     for file in &files {
         if let Err(error) = &file.statements {
             findings.push(Finding { want: Want::Doubt(error.to_string()), place: file.name(), conditional: false });
         }
+        let own_rules = match file.system {
+            System::Cmake => &cmake,
+            System::Python => &python,
+            _ => &others,
+        };
         for statement in file.statements.iter().flatten() {
-            for want in wants(if file.system == System::Cmake { &cmake } else { &others }, &statement.text) {
+            for want in wants(own_rules, &statement.text) {
                 // Outside CMake, a compiler under any condition is usually one that the build only probes for.
                 let is_probe = statement.conditional && file.system != System::Cmake;
                 let probed = want.tool().filter(|tool| is_probe && rules.back_ends.iter().any(|it| it == tool));
