@@ -93,9 +93,9 @@ fn hip_for_amd_refuses_what_it_cannot_build_for() {
 }
 
 #[test]
-fn clang_compiles_cuda_only_with_12_8() {
+fn clang_compiles_cuda_only_with_its_own_releases() {
     let clang = "clang = { version = '19', features = 'cuda' }";
-    refusal(&format!("{clang}\ncuda = 13"), "'h100'").says("only with 12.8").says("use cuda = \"12.8\"");
+    refusal(&format!("{clang}\ncuda = 13"), "'h100'").says("takes CUDA >=12.8, <13").says("use clang = \"22.1\"");
     refusal(clang, "'b200'").says("does not support sm_100");
     assert!(locked("clang = 19\ncuda = 13", "'b200'").contains("NVCC_CCBIN"));
 }

@@ -5,9 +5,20 @@ real_tests! {
     programs_find_their_runtimes => runtime();
     host_compiler_of_cuda_12_8 => host("12.8", "x86_64");
     host_compiler_of_cuda_13_0_for_sbsa => host("13.0", "sbsa");
-    cuda_compiler => cuda("x86_64", "");
-    cuda_compiler_in_the_sandbox => cuda("x86_64", "--sandbox");
-    cuda_compiler_for_sbsa => cuda("sbsa", "");
+    cuda_compiler => cuda("19", "12.8", "x86_64", "");
+    cuda_compiler_in_the_sandbox => cuda("19", "12.8", "x86_64", "--sandbox");
+    cuda_compiler_for_sbsa => cuda("19", "12.8", "sbsa", "");
+}
+
+mod prove {
+    super::real_tests! {
+        clang_17_compiles_cuda_12_4 => super::cuda("17", "12.4", "x86_64", "");
+        clang_18_compiles_cuda_12_6 => super::cuda("18", "12.6", "x86_64", "");
+        clang_19_compiles_cuda_12_9 => super::cuda("19", "12.9", "x86_64", "");
+        clang_20_compiles_cuda_13_0 => super::cuda("20", "13.0", "x86_64", "");
+        clang_21_compiles_cuda_13_3 => super::cuda("21", "13.3", "x86_64", "");
+        clang_22_compiles_cuda_13_5 => super::cuda("22", "13.5", "x86_64", "");
+    }
 }
 
 fn runtime() {
@@ -35,18 +46,18 @@ fn host(cuda: &str, target: &str) {
     world.inspect_gpu_code(&format!("build/blas --target {target}"));
 }
 
-fn cuda(target: &str, options: &str) {
-    let tools = "cuda = 12.8\nclang = { version = '19', features = ['cuda'] }";
-    let world = project(&manifest(tools, target), &["tests/projects/clang-cuda"]);
+fn cuda(clang: &str, cuda: &str, target: &str, options: &str) {
+    let tools = format!("cuda = '{cuda}'\nclang = {{ version = '{clang}', features = ['cuda'] }}");
+    let world = project(&manifest(&tools, target), &["tests/projects/clang-cuda"]);
     let archs = world.ok("arch --format clang").stdout;
     world.sh(options, &format!("clang++ -Werror kernel.cu -lcudart -o direct {archs}"));
     world
         .sh(options, "cmake -G Ninja -B build; cmake --build build")
-        .says("CUDA compiler identification is Clang 19")
+        .says(&format!("CUDA compiler identification is Clang {clang}"))
         .lacks("ABI info - failed")
         .lacks("Warning");
     for program in ["./direct", "build/kernel", "build/separable"] {
-        world.ok(&format!("shell {options} -- {program}")).says("built by clang 19");
+        world.ok(&format!("shell {options} -- {program}")).says(&format!("built by clang {clang}"));
         world.inspect_gpu_code(&format!("{program} --gpu h100 --target {target}")).says("sm_90");
     }
 }

@@ -36,6 +36,8 @@ real_tests! {
     clang_tools_with_cuda_12 => clang_tools("12.8");
     clang_tools_with_cuda_13 => clang_tools(NEWEST_CUDA);
     sccache => second_build_is_cached();
+    clang_17 => clang("17", "12.4");
+    clang_18 => clang("18", "12.6");
     clang_20 => clang("20", "13.0");
     clang_21 => clang("21", "13.2");
     clang_22 => clang("22", NEWEST_CUDA);
