@@ -12,6 +12,7 @@ use url::Url;
 use super::clients::ConfiguredBy;
 use super::http::{Client, Retries};
 use super::spool::Spool;
+use super::zip_ranges::{self, MemberFilter};
 use super::{Failure, runtime, wheel};
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::Result;
@@ -32,7 +33,6 @@ pub enum Address {
     Page(Url),
 }
 
-#[derive(Debug)]
 struct Download {
     artifact: Artifact,
     address: Address,
@@ -42,16 +42,22 @@ struct Download {
     spool: Arc<Spool>,
 }
 
-#[derive(Debug)]
 struct Piece {
     download: Arc<Download>,
     /// What is still to come.
     range: Range<u64>,
-    /// Whether the answer has yet to tell the length, and whether the server takes ranges.
-    opens: bool,
+    role: Role,
 }
 
-#[derive(Debug, Default)]
+enum Role {
+    /// The answer has yet to tell the length, and whether the server takes ranges.
+    First,
+    /// The end of a zip, which tells where the wanted members are.
+    Directory(MemberFilter),
+    Further,
+}
+
+#[derive(Default)]
 struct Queue {
     /// By the download's rank, then by the order of arrival.
     pieces: BTreeMap<(usize, u64), Piece>,
@@ -81,17 +87,29 @@ impl Pool {
         Ok(Self { shared, _connections: connections })
     }
 
-    /// Queues what `spool` lacks. Lower ranks get connections first.
-    pub fn start(&self, artifact: &Artifact, address: Address, by: ConfiguredBy, rank: usize, spool: Arc<Spool>) {
-        let range = if spool.is_resumed {
-            let Some(gap) = spool.missing(0).into_iter().next() else { return };
-            gap.start..gap.end.min(gap.start + PIECE)
-        } else {
-            0..if artifact.size.is_some_and(|size| size > PIECE + TAIL) { PIECE } else { u64::MAX }
-        };
+    /// Queues what `spool` lacks: of a large zip, only its `members`. Lower ranks get connections first.
+    pub fn start(
+        &self,
+        artifact: &Artifact,
+        (address, by): (Address, ConfiguredBy),
+        members: Option<MemberFilter>,
+        rank: usize,
+        spool: Arc<Spool>,
+    ) {
         let download =
             Arc::new(Download { artifact: artifact.clone(), address, by, url: OnceLock::new(), rank, spool });
-        self.shared.push(Piece { download, range, opens: true });
+        let large_size = artifact.size.filter(|size| *size > PIECE + TAIL);
+        if let Some((members, size)) = members.zip(large_size) {
+            return self.shared.push(Piece { download, range: size - TAIL..size, role: Role::Directory(members) });
+        }
+        download.spool.skip(Vec::new());
+        let range = if download.spool.is_resumed {
+            let Some(gap) = download.spool.missing(0).into_iter().next() else { return };
+            gap.start..gap.end.min(gap.start + PIECE)
+        } else {
+            0..large_size.map_or(u64::MAX, |_| PIECE)
+        };
+        self.shared.push(Piece { download, range, role: Role::First });
     }
 }
 
@@ -159,8 +177,18 @@ impl Shared {
         if at > piece.range.start {
             return Err(Failure::Refused("it answers with another range than the one asked for".into()));
         }
-        if std::mem::take(&mut piece.opens) {
-            self.divide(piece, length, partial)?;
+        match piece.role {
+            Role::Directory(_) if partial && length == download.artifact.size => {
+                download.spool.set_length(piece.range.end)?;
+            }
+            Role::Directory(_) if partial => return Err(Failure::OtherLength),
+            Role::Directory(_) => {
+                download.spool.skip(Vec::new());
+                piece.range.start = 0;
+                self.divide(piece, length, partial)?;
+            }
+            Role::First => self.divide(piece, length, partial)?,
+            Role::Further => {}
         }
 
         while !piece.range.is_empty() {
@@ -178,11 +206,33 @@ impl Shared {
                 piece.range.start = new.end;
             }
         }
+        match &piece.role {
+            Role::Directory(members) => self.queue_members(&download, members, piece.range.end - TAIL),
+            _ => Ok(()),
+        }
+    }
+
+    /// Queues all but the unwanted members of a zip, whose end has arrived from `tail_start` on.
+    fn queue_members(&self, download: &Arc<Download>, members: &MemberFilter, tail_start: u64) -> Result<(), Failure> {
+        let mut tail = vec![0; TAIL as usize];
+        download.spool.read_at(&mut tail, tail_start).map_err(|error| Failure::Local(Arc::new(error)))?;
+        download.spool.skip(zip_ranges::unwanted(&tail, tail_start, members));
+        self.queue_gaps(download, download.spool.missing(0));
         Ok(())
+    }
+
+    fn queue_gaps(&self, download: &Arc<Download>, gaps: impl IntoIterator<Item = Range<u64>>) {
+        for gap in gaps {
+            for start in gap.clone().step_by(PIECE as usize) {
+                let range = start..gap.end.min(start + PIECE);
+                self.push(Piece { download: Arc::clone(download), range, role: Role::Further });
+            }
+        }
     }
 
     /// Queues the rest of the file as further pieces, or gives it all to `first` if ranges cannot be used.
     fn divide(&self, first: &mut Piece, length: Option<u64>, partial: bool) -> Result<(), Failure> {
+        first.role = Role::Further;
         let spool = &first.download.spool;
         length.map_or(Ok(()), |length| spool.set_length(length))?;
         let Some(length) = length.filter(|length| partial && *length > PIECE + TAIL) else {
@@ -191,13 +241,8 @@ impl Shared {
         };
         first.range.end = first.range.end.min(first.range.start + PIECE);
         let (gaps, tail) = (spool.missing(first.range.end), length - TAIL);
-        let ends = gaps.iter().map(|gap| gap.start.max(tail)..gap.end).filter(|range| !range.is_empty());
-        let middle = gaps.iter().map(|gap| gap.start..gap.end.min(tail));
-        let middle = middle
-            .flat_map(|gap| gap.clone().step_by(PIECE as usize).map(move |start| start..gap.end.min(start + PIECE)));
-        for range in ends.chain(middle) {
-            self.push(Piece { download: Arc::clone(&first.download), range, opens: false });
-        }
+        self.queue_gaps(&first.download, gaps.iter().map(|gap| gap.start.max(tail)..gap.end));
+        self.queue_gaps(&first.download, gaps.iter().map(|gap| gap.start..gap.end.min(tail)));
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use super::claim::{Claim, Claims};
 use super::download::{Address, Pool};
 use super::input::Bytes;
 use super::spool::Spool;
-use super::{Error, Failure, Input, Job, Place, wheel, workers};
+use super::{Error, Failure, Input, Job, MemberFilter, Place, wheel, workers};
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::progress::{Event, Progress};
@@ -48,7 +48,7 @@ pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &d
             Some(claim) if job.is_done() => Turn::Done(claim),
             Some(claim) => {
                 let first = places.first().filter(|place| place.is_remote());
-                let started = first.map(|place| run.open(job.artifact(), place, rank, &claim));
+                let started = first.map(|place| run.open(job.artifact(), job.members(), place, rank, &claim));
                 Turn::Claimed(claim, started)
             }
         };
@@ -105,8 +105,15 @@ impl Run<'_> {
             .for_each(|spool| spool.fail(Failure::Cancelled));
     }
 
-    fn open(&self, artifact: &Artifact, place: &Place, rank: usize, claim: &Claim<'_>) -> Opened {
-        let (address, by) = match place {
+    fn open(
+        &self,
+        artifact: &Artifact,
+        members: Option<MemberFilter>,
+        place: &Place,
+        rank: usize,
+        claim: &Claim<'_>,
+    ) -> Opened {
+        let address = match place {
             Place::File(path) => return Bytes::open(path),
             _ if self.settings.offline => return Err(Failure::Offline),
             Place::Pip => {
@@ -118,7 +125,7 @@ impl Run<'_> {
         };
         let spool = Arc::new(Spool::open(self.scratch, claim.partial_file(), artifact.size));
         self.spools.lock().unwrap_or_else(PoisonError::into_inner).push(Arc::clone(&spool));
-        self.pool.as_ref().ok_or(Failure::Offline)?.start(artifact, address, by, rank, Arc::clone(&spool));
+        self.pool.as_ref().ok_or(Failure::Offline)?.start(artifact, address, members, rank, Arc::clone(&spool));
         Ok(Bytes::Download(spool))
     }
 
@@ -156,11 +163,21 @@ impl Run<'_> {
             self.progress.report(Event::Read(artifact, count));
             self.error.get().map_or(Ok(()), |_| Err(io::Error::other(Failure::Cancelled)))
         };
-        let bytes = started.unwrap_or_else(|| self.open(artifact, place, task.rank, claim))?;
+        let bytes = started.unwrap_or_else(|| self.open(artifact, task.job.members(), place, task.rank, claim))?;
         let is_resumed = matches!(&bytes, Bytes::Download(spool) if spool.is_resumed);
         let mut input = Input::new(bytes, &advance);
         input.spare_core = artifact.size.is_some_and(|size| size > self.fair_share);
         let staged = task.job.stage(&mut input);
+        if input.is_partial {
+            input.close()?;
+            if let Some(staged) = staged.ok().filter(|staged| task.job.is_pinned(staged)) {
+                self.progress.report(Event::Read(artifact, artifact.size.unwrap_or(0)));
+                return Ok(Ok(staged));
+            }
+            // Only the archive's own hash can tell whether the server or the lock is at fault.
+            claim.discard_download();
+            return self.attempt(task, place, claim, Some(self.open(artifact, None, place, task.rank, claim)));
+        }
         let Err(failure) = input.verify(artifact.sha256) else { return Ok(staged) };
         drop(staged);
         if place.is_remote() && matches!(failure, Failure::WrongHash { .. } | Failure::OtherLength | Failure::Local(_))

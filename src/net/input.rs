@@ -34,6 +34,12 @@ impl Bytes {
         }
     }
 
+    /// Whether parts of the archive are left on the server, so that it cannot be hashed.
+    pub fn is_partial(&self) -> bool {
+        // A download that has failed says so when it is read.
+        matches!(self, Self::Download(spool) if spool.is_partial().unwrap_or(false))
+    }
+
     fn length(&self) -> io::Result<u64> {
         match self {
             Self::File(file, _) => Ok(file.metadata()?.len()),
@@ -59,6 +65,8 @@ pub struct Input<'a> {
     position: u64,
     hasher: sha2::Sha256,
     hashed: u64,
+    /// See [`Bytes::is_partial`].
+    pub(super) is_partial: bool,
     /// Whether a core is left over for a second thread on this archive.
     pub spare_core: bool,
     /// Told how many more bytes were hashed; an error from it ends the reading.
@@ -67,7 +75,16 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub(super) fn new(bytes: Bytes, advance: &'a (dyn Fn(u64) -> io::Result<()> + Sync)) -> Self {
-        Self { bytes, position: 0, hasher: sha2::Sha256::new(), hashed: 0, spare_core: false, advance }
+        let is_partial = bytes.is_partial();
+        Self { bytes, position: 0, hasher: sha2::Sha256::new(), hashed: 0, is_partial, spare_core: false, advance }
+    }
+
+    /// Ends the reading of a partial archive. The error is why its download stopped, if it did.
+    pub(super) fn close(self) -> Result<(), Failure> {
+        match &self.bytes {
+            Bytes::Download(spool) => spool.failure().map_or(Ok(()), Err),
+            Bytes::File(..) => Ok(()),
+        }
     }
 
     fn hash(&mut self, bytes: &[u8]) -> io::Result<()> {
@@ -111,12 +128,12 @@ impl<'a> Input<'a> {
 
 impl Read for Input<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if (self.hashed + 1..=self.hashed + SMALL_GAP).contains(&self.position) {
+        if !self.is_partial && (self.hashed + 1..=self.hashed + SMALL_GAP).contains(&self.position) {
             self.hash_up_to(self.position)?;
         }
         let count = self.bytes.read_at(buffer, self.position)?;
         let seen = self.hashed.checked_sub(self.position).and_then(|seen| usize::try_from(seen).ok());
-        if let Some(unhashed) = seen.and_then(|seen| buffer[..count].get(seen..)) {
+        if let Some(unhashed) = seen.and_then(|seen| buffer[..count].get(seen..)).filter(|_| !self.is_partial) {
             self.hash(unhashed)?;
         }
         self.position += count as u64;

@@ -8,6 +8,7 @@ use url::Url;
 use super::clients::{ConfiguredBy, apt, conda, pip};
 use super::credentials::redact;
 use crate::base::artifact::{Artifact, Location};
+use crate::base::conda_file::CondaFile;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::settings::Settings;
 
@@ -105,6 +106,13 @@ fn in_conda_cache(artifact: &Artifact) -> Option<Place> {
     let fits = |file: std::fs::Metadata| file.is_file() && artifact.size.is_none_or(|size| size == file.len());
     let mut paths = conda::package_caches().iter().map(|cache| cache.join(&artifact.file));
     paths.find(|path| path.metadata().is_ok_and(fits)).map(Place::File)
+}
+
+/// The folders in which conda, mamba or pixi has unpacked a package of this name. Nothing about them is checked.
+pub fn unpacked_in_conda_caches(artifact: &Artifact) -> Vec<PathBuf> {
+    let Some(CondaFile { name, version, build, .. }) = artifact.conda_file() else { return Vec::new() };
+    let folders = conda::package_caches().iter().map(|cache| cache.join(format!("{name}-{version}-{build}")));
+    folders.filter(|folder| folder.is_dir()).collect()
 }
 
 /// The places of the file `inner` in a conda channel.

@@ -17,6 +17,7 @@ mod runtime;
 mod spool;
 mod wheel;
 pub mod workers;
+mod zip_ranges;
 
 use std::io;
 use std::sync::Arc;
@@ -26,8 +27,9 @@ pub use claim::LOCK_FILE;
 pub use credentials::redact;
 pub use fetch::run;
 pub use input::Input;
-pub use locate::{Place, in_channel};
+pub use locate::{Place, in_channel, unpacked_in_conda_caches};
 pub use runtime::runtime;
+pub use zip_ranges::MemberFilter;
 
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -106,6 +108,17 @@ pub trait Job: Sync {
 
     /// Works on bytes that are not yet known to be right. Its error counts only if they are.
     fn stage(&self, input: &mut Input<'_>) -> Result<Self::Staged>;
+
+    /// For a zip, the members that [`Self::stage`] reads. The others may then be left on the server, and
+    /// [`Self::is_pinned`] stands in for the archive's hash.
+    fn members(&self) -> Option<MemberFilter> {
+        None
+    }
+
+    /// Whether `staged` matches hashes of its own, and so is right whatever it was made from.
+    fn is_pinned(&self, _staged: &Self::Staged) -> bool {
+        false
+    }
 
     /// Called once the hash has matched.
     fn publish(&self, staged: Self::Staged) -> Result<()>;

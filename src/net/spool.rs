@@ -30,6 +30,8 @@ struct State {
     /// Opened with the first byte, so that a long queue holds no descriptors.
     file: Option<Arc<File>>,
     record: Record,
+    /// The sorted ranges that will not be downloaded, once that is decided.
+    skipped: Option<Vec<Range<u64>>>,
     failure: Option<Failure>,
 }
 
@@ -72,7 +74,7 @@ impl Spool {
     pub fn open(scratch: &Path, path: Option<PathBuf>, pinned_size: Option<u64>) -> Self {
         let resume = |path: &PathBuf| {
             let file = File::options().read(true).write(true).open(path).ok()?;
-            Some(State { record: Record::read(&file, pinned_size)?, file: Some(file.into()), failure: None })
+            Some(State { record: Record::read(&file, pinned_size)?, file: Some(file.into()), ..State::default() })
         };
         let state = path.as_ref().and_then(resume);
         let (is_resumed, state) = (state.is_some(), Mutex::new(state.unwrap_or_default()));
@@ -104,7 +106,11 @@ impl Spool {
         let file = match &mut *self.state() {
             State { failure: Some(failure), .. } => return Err(failure.clone()),
             State { file: Some(file), .. } => file.clone(),
-            State { file, record, .. } => file.insert(self.create(record.length).map_err(local)?).clone(),
+            State { file, record, skipped, .. } => {
+                // Until it is decided what to skip, the file may need almost none of its length.
+                let needed = record.length.filter(|_| skipped.is_some());
+                file.insert(self.create(needed).map_err(local)?).clone()
+            }
         };
         file.write_all_at(bytes, HEADER + at).map_err(local)?;
         let mut line = self.update(|state| {
@@ -125,10 +131,22 @@ impl Spool {
         self.state().record.length
     }
 
+    /// Decides which sorted `ranges` will not be downloaded.
+    pub fn skip(&self, ranges: Vec<Range<u64>>) {
+        self.update(|state| state.skipped = Some(ranges));
+    }
+
+    /// Whether anything is skipped. Waits until that is decided.
+    pub fn is_partial(&self) -> io::Result<bool> {
+        self.wait_for(|state| state.skipped.as_ref().map(|ranges| !ranges.is_empty()))
+    }
+
     /// What has yet to arrive from `start` on, if the length is known.
     pub fn missing(&self, mut start: u64) -> Vec<Range<u64>> {
-        let (record, mut gaps) = (&self.state().record, Vec::new());
-        for range in record.arrived.iter().cloned().chain(record.length.map(|length| length..length)) {
+        let (State { record, skipped, .. }, mut gaps) = (&*self.state(), Vec::new());
+        let mut settled = Vec::from_iter(record.arrived.iter().chain(skipped.iter().flatten()).cloned());
+        settled.sort_by_key(|range| range.start);
+        for range in settled.into_iter().chain(record.length.map(|length| length..length)) {
             gaps.extend((start < range.start).then_some(start..range.start));
             start = start.max(range.end);
         }
@@ -165,11 +183,12 @@ impl Spool {
         self.wait_for(|state| state.record.length)
     }
 
-    /// Waits until there is something to read at `at`.
+    /// Waits until there is something to read at `at`. A skipped range reads as the file's end.
     pub fn read_at(&self, buffer: &mut [u8], at: u64) -> io::Result<usize> {
-        let arrived = self.wait_for(|State { file, record, .. }| {
+        let arrived = self.wait_for(|State { file, record, skipped, .. }| {
             match record.arrived.iter().find(|range| range.contains(&at)) {
                 Some(range) => Some(file.clone().map(|file| (file, range.end - at))),
+                None if skipped.iter().flatten().any(|range| range.contains(&at)) => Some(None),
                 None => record.length.filter(|length| at >= *length).map(|_| None),
             }
         })?;

@@ -204,7 +204,9 @@ impl Realiser<'_> {
         archives: impl IntoIterator<Item = (&'p Unpack, &'p Artifact)>,
         arrived: Arrived<'p>,
     ) -> Result<(), Error> {
-        let jobs = UnpackJob::group(writer, archives, arrived);
+        let jobs = UnpackJob::group(writer, archives, arrived).into_par_iter().with_max_len(1);
+        let left = jobs.filter_map(|job| job.take_from_conda_cache().map(|taken| (!taken).then_some(job)).transpose());
+        let jobs: Vec<_> = left.collect::<Result<_>>()?;
         if jobs.is_empty() {
             return Ok(());
         }

@@ -1,16 +1,21 @@
 //! Gets the trees that come from archives.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Arrived;
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::Key;
-use crate::net::{Input, Job};
+use crate::base::layout::Rules;
+use crate::net::{self, Input, Job, MemberFilter};
 use crate::project::package::Unpack;
 use crate::store::archive;
-use crate::store::ingest::Ingest;
+use crate::store::ingest::{self, Ingest};
 use crate::store::{Staging, Tree, Writer};
+
+/// The files, and a tree for each way in which they are wanted.
+type Staged<'a> = (Staging<'a>, Vec<Tree>);
 
 /// One archive, and each way in which it is to be unpacked.
 pub struct UnpackJob<'a> {
@@ -40,10 +45,42 @@ impl<'a> UnpackJob<'a> {
         }
         jobs.into_values().collect()
     }
+
+    /// Takes the trees from a copy that conda or pixi has unpacked, if they have the lock's hashes. Says whether it did.
+    pub fn take_from_conda_cache(&self) -> Result<bool> {
+        if !self.has_tree_hashes() {
+            return Ok(false);
+        }
+        for folder in net::unpacked_in_conda_caches(self.artifact) {
+            let staged = self.stage_with(|ingest| archive::read_folder(&folder, ingest));
+            if let Some(staged) = staged.ok().filter(|staged| self.is_pinned(staged)) {
+                return self.publish(staged).map(|()| true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the lock can vouch for the trees without the archive.
+    fn has_tree_hashes(&self) -> bool {
+        self.wanted.values().all(|(_, archive)| archive.tree.is_some())
+    }
+
+    fn rules(&self) -> Result<Vec<Rules>> {
+        let rules = self.wanted.values().map(|(unpack, _)| unpack.layout.compile());
+        rules.collect::<Result<_, _>>().map_err(|error| Diagnostic::caused_by(&error))
+    }
+
+    fn stage_with(&self, read: impl FnOnce(&mut Ingest<'_, '_>) -> Result<(), ingest::Error>) -> Result<Staged<'a>> {
+        let (rules, mut staging) = (self.rules()?, self.store.stage()?);
+        let mut ingest = Ingest::new(&mut staging, &rules);
+        read(&mut ingest)?;
+        let trees = ingest.finish()?;
+        Ok((staging, trees))
+    }
 }
 
 impl<'a> Job for UnpackJob<'a> {
-    type Staged = (Staging<'a>, Vec<Tree>);
+    type Staged = Staged<'a>;
 
     fn artifact(&self) -> &Artifact {
         self.artifact
@@ -56,14 +93,23 @@ impl<'a> Job for UnpackJob<'a> {
     }
 
     fn stage(&self, input: &mut Input<'_>) -> Result<Self::Staged> {
-        let rules = self.wanted.values().map(|(unpack, _)| unpack.layout.compile());
-        let rules: Vec<_> = rules.collect::<Result<_, _>>().map_err(|error| Diagnostic::caused_by(&error))?;
-        let mut staging = self.store.stage()?;
-        let mut ingest = Ingest::new(&mut staging, &rules);
-        ingest.spare_core = input.spare_core;
-        archive::read(self.artifact.file.as_str(), input, &mut ingest)?;
-        let trees = ingest.finish()?;
-        Ok((staging, trees))
+        self.stage_with(|ingest| {
+            ingest.spare_core = input.spare_core;
+            archive::read(self.artifact.file.as_str(), input, ingest)
+        })
+    }
+
+    fn members(&self) -> Option<MemberFilter> {
+        let is_zip = [".whl", ".zip"].iter().any(|ending| self.artifact.file.as_str().ends_with(ending));
+        let rules = (is_zip && self.has_tree_hashes()).then(|| self.rules().ok())??;
+        // A name that cannot be placed counts as wanted, so that unpacking reports it.
+        Some(Arc::new(move |name| {
+            name.parse().ok().is_none_or(|path| rules.iter().any(|rules| !matches!(rules.place(&path), Ok(None))))
+        }))
+    }
+
+    fn is_pinned(&self, (_, trees): &Self::Staged) -> bool {
+        self.wanted.values().zip(trees).all(|((_, archive), tree)| archive.tree == Some(tree.hash()))
     }
 
     fn publish(&self, (staging, trees): Self::Staged) -> Result<()> {

@@ -4,4 +4,5 @@ mod clients;
 mod credentials;
 mod network;
 mod once;
+mod ranges;
 mod threads_as_root;

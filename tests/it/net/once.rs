@@ -164,3 +164,21 @@ fn an_archive_in_condas_cache_is_used_if_its_hash_is_right() {
     works(world.write(&cached, &wrong));
     assert_eq!((server.requests().len(), world.read(&cached)), (1, wrong));
 }
+
+#[test]
+fn a_package_that_pixi_has_unpacked_is_used_if_it_gives_the_locks_tree() {
+    let program = "#!/bin/sh\necho hello\n";
+    let archive = members().file("bin/hello", program).pack("hello-1-0.conda");
+    let (world, server) = serve(&archive, |_, bytes| Reply::whole(bytes));
+    let cached = "../home/.cache/rattler/cache/pkgs/hello-1-0/bin/hello";
+    // As yet the lock has no hash to check the folder by.
+    crate::share::pin_trees(world.write(cached, program));
+    assert_eq!(server.requests().len(), 1);
+
+    crate::share::new_store(&world, "second");
+    world.ok("--offline shell -- hello").prints("hello");
+
+    crate::share::new_store(&world, "third");
+    works(world.write(cached, "#!/bin/sh\necho changed\n"));
+    assert_eq!(server.requests().len(), 2);
+}
