@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::artifact::Artifact;
 use crate::base::digest::Key;
-use crate::base::json_text::{array, object, record, string, strings};
+use crate::base::json_text::{array, object, or_null, record, string, strings};
 use crate::base::name::{self, RelPath};
 
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +39,10 @@ pub struct Layout {
     /// Files in which the prefix that a conda package was built in becomes the folder that it lands in.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relocate: Vec<String>,
+    /// Whether to install a conda package as conda does: with `relocate` in either format, and with its entry points.
+    /// The variables that it declares then join the environment's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub conda: bool,
     /// Pairs as in `moves`, which give a file a second name in its folder unless that name is taken.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub alias: Vec<(String, String)>,
@@ -61,7 +65,7 @@ impl Layout {
 
     /// The rules as they enter a key.
     pub fn key_text(&self) -> String {
-        let Self { moves, keep, drop, edit, relocate, alias } = self;
+        let Self { moves, keep, drop, edit, relocate, conda, alias } = self;
         let pairs = |pairs: &[(String, String)]| array(pairs.iter().map(|(find, replace)| strings([find, replace])));
         let edits = edit.iter().map(|Edit { files, find, replace }| {
             object([("files", string(files)), ("find", string(find)), ("replace", string(replace))])
@@ -72,6 +76,7 @@ impl Layout {
             ("drop", strings(drop)),
             ("edit", array(edits)),
             ("relocate", strings(relocate)),
+            ("conda", or_null(conda.then(|| true.to_string()))),
             ("alias", pairs(alias)),
         ];
         record(fields, |_| true)
@@ -90,6 +95,7 @@ impl Layout {
             drop: globs(&self.drop)?,
             edits: edits.collect::<Result<_, Error>>()?,
             relocate: globs(&self.relocate)?,
+            conda: self.conda,
             aliases: pairs(&self.alias)?,
         })
     }
@@ -112,6 +118,7 @@ pub struct Rules {
     drop: GlobSet,
     edits: Vec<(GlobSet, regex::bytes::Regex, Vec<u8>)>,
     relocate: GlobSet,
+    pub conda: bool,
     aliases: Vec<(Regex, String)>,
 }
 

@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::layout::{self, Rules};
 use crate::base::name::RelPath;
-use crate::store::archive::{self, Node, Placeholder, Visitor};
+use crate::store::archive::{self, CondaInfo, Node, Placeholder, Visitor};
 use crate::store::{AddError, Entry, Object, Staging, Tree, TreeError};
 
 /// An edited file is held in memory.
@@ -53,6 +53,7 @@ pub struct Ingest<'a, 's> {
     trees: Vec<(&'a Rules, Tree)>,
     /// By the name in the archive, for hard links.
     stored: HashMap<RelPath, Object>,
+    info: CondaInfo,
     /// See [`Visitor::has_spare_core`].
     pub spare_core: bool,
 }
@@ -60,12 +61,15 @@ pub struct Ingest<'a, 's> {
 impl<'a, 's> Ingest<'a, 's> {
     pub fn new(staging: &'a mut Staging<'s>, rules: impl IntoIterator<Item = &'a Rules>) -> Self {
         let trees = rules.into_iter().map(|rules| (rules, Tree::default())).collect();
-        Self { staging, trees, stored: HashMap::new(), spare_core: false }
+        Self { staging, trees, stored: HashMap::new(), info: CondaInfo::default(), spare_core: false }
     }
 
     /// The trees, in the order of the rules.
     pub fn finish(self) -> Result<Vec<Tree>, Error> {
         let finish = |(rules, mut tree): (&Rules, Tree)| {
+            if rules.conda {
+                install_conda(&self.info, rules, &mut tree, self.staging)?;
+            }
             let paths: Vec<RelPath> = tree.iter().map(|(path, _)| path.clone()).collect();
             for path in paths {
                 for alias in rules.aliases(&path)? {
@@ -78,6 +82,24 @@ impl<'a, 's> Ingest<'a, 's> {
             Ok(tree)
         };
         self.trees.into_iter().map(finish).collect()
+    }
+
+    fn add(&mut self, path: RelPath, node: Node<'_>) -> Result<(), Error> {
+        let mut places = Vec::new();
+        for (index, (rules, _)) in self.trees.iter().enumerate() {
+            places.extend(rules.place(&path)?.map(|place| (index, place)));
+        }
+        if places.is_empty() {
+            return Ok(());
+        }
+        let entry = match node {
+            Node::File { executable, size, placeholder, content } => {
+                return self.add_file(path, places, (executable, size, placeholder), content);
+            }
+            Node::Symlink(target) => Entry::Symlink(target),
+            Node::Hardlink(target) => Entry::File(*self.stored.get(&target).ok_or(Error::Hardlink(path, target))?),
+        };
+        places.into_iter().try_for_each(|(index, place)| Ok(self.trees[index].1.insert(place, entry.clone())?))
     }
 
     fn add_file(
@@ -115,6 +137,24 @@ impl<'a, 's> Ingest<'a, 's> {
     }
 }
 
+/// Does what a conda package's metadata asks for. A `.tar.bz2` may have that after its files.
+fn install_conda(info: &CondaInfo, rules: &Rules, tree: &mut Tree, staging: &mut Staging<'_>) -> Result<(), Error> {
+    let place = |name: &str| rules.place(&name.parse().map_err(archive::Error::Name)?).map_err(Error::from);
+    for (name, placeholder) in info.placeholders()? {
+        if let Some(place) = place(&String::from_utf8_lossy(&name))?.filter(|place| rules.relocates(place)) {
+            tree.add_placeholder(&place, placeholder);
+        }
+    }
+    for script in info.entry_points()? {
+        if let Some(place) = place(&format!("bin/{}", script.name))?.filter(|place| tree.get(place.as_str()).is_none())
+        {
+            let object = staging.add_bytes(script.text.as_bytes(), true).map_err(Error::Store)?;
+            tree.insert(place, Entry::Template(object, script.placeholder))?;
+        }
+    }
+    Ok(())
+}
+
 impl Visitor for Ingest<'_, '_> {
     type Error = Error;
 
@@ -123,24 +163,21 @@ impl Visitor for Ingest<'_, '_> {
     }
 
     fn wants_placeholders(&self) -> bool {
-        self.trees.iter().any(|(rules, _)| rules.relocates_any())
+        self.trees.iter().any(|(rules, _)| rules.relocates_any() || rules.conda)
+    }
+
+    fn visit_info(&mut self, info: CondaInfo) {
+        self.info = info;
     }
 
     fn visit(&mut self, path: RelPath, node: Node<'_>) -> Result<(), Error> {
-        let mut places = Vec::new();
-        for (index, (rules, _)) in self.trees.iter().enumerate() {
-            places.extend(rules.place(&path)?.map(|place| (index, place)));
+        let Node::File { executable, size, placeholder, content } = node else { return self.add(path, node) };
+        let mut info = None;
+        if self.trees.iter().any(|(rules, _)| rules.conda) {
+            info = self.info.take(path.as_str().as_bytes(), content).map_err(AddError::Read)?.map(Vec::from);
         }
-        if places.is_empty() {
-            return Ok(());
-        }
-        let entry = match node {
-            Node::File { executable, size, placeholder, content } => {
-                return self.add_file(path, places, (executable, size, placeholder), content);
-            }
-            Node::Symlink(target) => Entry::Symlink(target),
-            Node::Hardlink(target) => Entry::File(*self.stored.get(&target).ok_or(Error::Hardlink(path, target))?),
-        };
-        places.into_iter().try_for_each(|(index, place)| Ok(self.trees[index].1.insert(place, entry.clone())?))
+        let mut again = info.as_deref();
+        let content: &mut dyn Read = if let Some(again) = &mut again { again } else { content };
+        self.add(path, Node::File { executable, size, placeholder, content })
     }
 }

@@ -61,6 +61,15 @@ impl Tree {
         Ok(())
     }
 
+    /// Makes a template of the file at `path`, if there is one.
+    pub fn add_placeholder(&mut self, path: &RelPath, placeholder: Placeholder) {
+        if let Some(entry) = self.0.get_mut(path)
+            && let Entry::File(object) = *entry
+        {
+            *entry = Entry::Template(object, placeholder);
+        }
+    }
+
     pub fn get(&self, path: &str) -> Option<&Entry> {
         self.0.get(path)
     }

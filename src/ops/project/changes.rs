@@ -12,7 +12,8 @@ use crate::project::package::Package;
 /// What `update` can move, by name: each tool, and each package of `[conda]`, with its version.
 pub fn versions(environment: &Environment) -> BTreeMap<&str, &str> {
     let (extra, tools): (Vec<_>, Vec<_>) = environment.packages.iter().partition(|package| package.tool == conda::TOOL);
-    let extra = extra.into_iter().flat_map(archives).filter_map(Artifact::conda_file);
+    // The target's packages come before the build machine's, and win.
+    let extra = Vec::from_iter(extra.into_iter().flat_map(archives)).into_iter().rev().filter_map(Artifact::conda_file);
     let tools = tools.into_iter().map(|package| (package.tool.as_str(), package.version.as_str()));
     extra.map(|file| (file.name, file.version)).chain(tools).collect()
 }
@@ -24,6 +25,10 @@ pub fn describe(old: &Lock, new: &Lock) -> Vec<String> {
     for after in &new.environments {
         let before = old.environment(&after.slot);
         let mut changes = Vec::from_iter(version_changes(before, after, &known));
+        let for_build = after.only_for_build();
+        if !for_build.is_empty() && before.is_none_or(|before| before.only_for_build() != for_build) {
+            changes.push(format!("only for the build machine: {}", for_build.join(", ")));
+        }
         if let Some(before) = before {
             changes.extend(after.packages.iter().filter_map(|package| tool_changes(before, after, &package.tool)));
             if before.gpus.archs != after.gpus.archs && !after.gpus.archs.is_empty() {

@@ -3,14 +3,16 @@
 //! [`solve`] is pure, and reads a channel through an [`Index`]. `ops::channels` fills one from the network and
 //! the store's cache. Where the packages go, and what the tools provide in their place, is in `recipes/conda.toml`.
 
+mod cross;
 pub mod edit;
 mod repodata;
 mod solve;
 
 use std::sync::Arc;
 
+pub use cross::{Roles, solve_cross};
 pub use repodata::Repodata;
-pub use solve::{Problem, Provided, solve};
+pub use solve::{Problem, Provided, Solution, solve};
 
 use crate::base::diagnostic::{Diagnostic, Result};
 

@@ -15,6 +15,10 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::Sha256;
 use crate::project::manifest::Spanned;
 
+/// Archives by the name of their package.
+pub type Solution = BTreeMap<String, Artifact>;
+
+#[derive(Clone)]
 pub struct Problem<'a> {
     pub channel: &'a str,
     pub subdir: &'a str,
@@ -34,20 +38,9 @@ pub struct Provided {
     pub build: Option<String>,
 }
 
-/// The archives to install, by name.
-pub fn solve(problem: &Problem<'_>, index: &dyn Index) -> Result<BTreeMap<String, Artifact>> {
-    let parse = |(name, text): (&String, &Spanned<String>)| {
-        Ok(text.with(spec(name, &text.value).map_err(|error| text.blame(error))?))
-    };
-    let wanted = problem.wanted.iter().map(parse).collect::<Result<Vec<_>>>()?;
-    let pool = Pool::gather(problem, index)?;
-    if let Some((name, text)) = problem.wanted.iter().find(|(name, _)| !pool.has(name)) {
-        let error = Diagnostic::new(format!("{} has no package `{name}` for {}", problem.channel, problem.subdir));
-        return Err(text.blame(error).hint("check the name, or move it to a profile without this target"));
-    }
-    let records = pool.solve(&wanted).map_err(|error| pool.explain(wanted, error))?;
-    let new = records.iter().filter(|record| !pool.provided.contains_key(name_of(record)));
-    new.map(|record| Ok((name_of(record).to_owned(), pin(record)?))).collect()
+/// The archives to install.
+pub fn solve(problem: &Problem<'_>, index: &dyn Index) -> Result<Solution> {
+    Pool::gather(problem, index)?.pins(problem.wanted)
 }
 
 /// conda's syntax, but a bare version is a prefix, as everywhere in a manifest.
@@ -98,14 +91,14 @@ fn pin(record: &RepoDataRecord) -> Result<Artifact> {
 }
 
 /// Every record that could take part.
-struct Pool<'a> {
+pub(super) struct Pool<'a> {
     problem: &'a Problem<'a>,
     provided: BTreeMap<String, RepoDataRecord>,
     offered: Vec<RepoDataRecord>,
 }
 
 impl<'a> Pool<'a> {
-    fn gather(problem: &'a Problem<'a>, index: &dyn Index) -> Result<Self> {
+    pub fn gather(problem: &'a Problem<'a>, index: &dyn Index) -> Result<Self> {
         let mut pool = Self { problem, provided: BTreeMap::new(), offered: Vec::new() };
         let list = |subdir| Ok((format!("{}/{subdir}", problem.channel), index.repodata(problem.channel, subdir)?));
         let lists = [problem.subdir, "noarch"].into_iter().map(list).collect::<Result<Vec<_>>>()?;
@@ -136,6 +129,28 @@ impl<'a> Pool<'a> {
             }
         }
         Ok(pool)
+    }
+
+    /// The archives for `wanted`, whose names must be among the problem's.
+    pub fn pins(&self, wanted: &BTreeMap<String, Spanned<String>>) -> Result<Solution> {
+        let parse = |(name, text): (&String, &Spanned<String>)| {
+            Ok(text.with(spec(name, &text.value).map_err(|error| text.blame(error))?))
+        };
+        let specs = wanted.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        if let Some((name, text)) = wanted.iter().find(|(name, _)| !self.has(name)) {
+            let Problem { channel, subdir, .. } = self.problem;
+            let error = Diagnostic::new(format!("{channel} has no package `{name}` for {subdir}"));
+            return Err(text.blame(error).hint("check the name, or move it to a profile without this target"));
+        }
+        let records = self.solve(&specs).map_err(|error| self.explain(specs, error))?;
+        let new = records.iter().filter(|record| !self.provided.contains_key(name_of(record)));
+        new.map(|record| Ok((name_of(record).to_owned(), pin(record)?))).collect()
+    }
+
+    /// Whether the package is built for the problem's own subdir, and not only as noarch.
+    pub fn has_own_build(&self, name: &str) -> bool {
+        let folder = format!("{}/{}/", self.problem.channel, self.problem.subdir);
+        self.offered.iter().any(|record| name_of(record) == name && record.url.path().starts_with(&folder))
     }
 
     fn has(&self, name: &str) -> bool {

@@ -64,7 +64,7 @@ fn render(request: &Request<'_>, record: &Record) -> Result<Environment> {
     })?;
     let conda_pins = |_: (&[Package], &TemplateContext)| {
         let tool = record.inputs.tools.iter().find(|tool| tool.tool == conda::TOOL);
-        Ok(tool.and_then(|tool| tool.pins.get("main")).cloned().unwrap_or_default())
+        Ok(tool.map(|tool| tool.pins.clone()).unwrap_or_default())
     };
     let environment = render_environment(request, choice, conda_pins)?;
     if environment.gpus.archs != record.archs {

@@ -57,11 +57,13 @@ pub fn check(source: &Source, catalog: &Catalog) -> Result<Checked> {
 /// The choices of an edited environment, for the resolver to keep as far as the catalog allows.
 fn outline(record: &Record, edits: &[Edit]) -> Environment {
     let package = |tool: &ToolInputs| {
-        let archives = Vec::from_iter(tool.pins.values().flat_map(|pins| pins.values().cloned()));
-        let unpack =
-            tool.tool.parse().map(|into| Unpack { into, layout: Default::default(), archives, separate: false });
+        let unpack = tool.pins.iter().filter_map(|(set, pins)| {
+            let (into, archives) = (set.parse().or_else(|_| tool.tool.parse()).ok()?, pins.values().cloned().collect());
+            Some(Unpack { into, layout: Default::default(), archives, separate: false })
+        });
+        let unpack = unpack.collect();
         let (tool, version, recipe) = (tool.tool.clone(), tool.version.clone(), tool.recipe.clone());
-        Package { tool, version, recipe, unpack: Vec::from_iter(unpack), ..Package::default() }
+        Package { tool, version, recipe, unpack, ..Package::default() }
     };
     let mut asked = record.asked.clone();
     if edits.iter().any(|edit| edit.tool.as_deref() == Some(CONDA)) {
@@ -90,7 +92,7 @@ fn unproven(catalog: &Catalog, request: &Request<'_>, environment: &Environment)
     for tool in &inputs.tools {
         let Some(recipe) = request.catalog.recipe(&tool.tool, &tool.recipe) else { continue };
         if tool.tool == CONDA {
-            let strays = tool.pins.values().flat_map(|pins| conda::strays(request, pins));
+            let strays = conda::strays(request, &tool.pins).into_iter();
             foreign.extend(strays.map(|pin| format!("the location of `{}`", pin.file)));
         } else {
             foreign.extend(PinCheck::new(catalog, recipe, &request.host.name).foreign(tool));

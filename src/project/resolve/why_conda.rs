@@ -6,13 +6,17 @@ use super::scope::TemplateContext;
 use super::{Explanation, Request, conda};
 use crate::base::artifact::{Artifact, Location};
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::project::conda::Index;
+use crate::project::conda::{Index, Solution};
 use crate::project::lock::Environment;
 
 pub fn why_conda(request: &Request<'_>, locked: &Environment, name: &str, index: &dyn Index) -> Result<Explanation> {
-    let pins = conda::pins_of(locked);
+    // A package that both machines have is explained by the target's, whose set comes last.
+    let pins = Solution::from_iter(conda::pins_of(locked).into_values().flatten());
     let mut wanted_by =
         Vec::from_iter(locked.asked.conda.get(name).map(|spec| format!("the manifest asks for \"{spec}\"")));
+    if locked.only_for_build().contains(&name) {
+        wanted_by.push("only the build machine has it, for its programs".into());
+    }
     let version = match pins.get(name).and_then(Artifact::conda_file) {
         Some(file) => file.version.to_owned(),
         None => {

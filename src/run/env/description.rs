@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Plan;
 use super::folders::{Folders, Trees};
 use super::units::top_of;
+use super::{Plan, declared};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::{self, Key};
 use crate::base::name::{RelPath, Variable};
@@ -77,9 +77,19 @@ impl Folders<'_> {
             });
         }
         let path = store.env_path(&name).join(FILE);
-        serde_json::from_slice(&fs_err::read(&path)?).map_err(|_| {
+        let mut description: Description = serde_json::from_slice(&fs_err::read(&path)?).map_err(|_| {
             Diagnostic::new(format!("{} is damaged", path.display())).hint("run `cutool store verify --repair`")
-        })
+        })?;
+        // The recipes' own variables win, and then those of a later prefix.
+        let unpacks = self.plan.packages.iter().flat_map(|package| &package.unpack);
+        for into in unpacks.rev().filter(|unpack| unpack.layout.conda).map(|unpack| &unpack.into) {
+            let folder = description.tops.get(top_of(into.as_str()));
+            let prefix = folder.map_or(format!("{ROOT}/{into}"), |folder| format!("{STORE}/{folder}/{into}"));
+            for (variable, value) in declared::variables(&store.env_path(&name).join(into), &prefix)? {
+                description.variables.entry(variable).or_insert(value);
+            }
+        }
+        Ok(description)
     }
 
     pub(super) fn describe(&self, trees: &Trees) -> Description {

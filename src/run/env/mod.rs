@@ -4,6 +4,7 @@
 //! environment is one more folder, of symlinks to them. `units` splits the packages, `folders` groups the pieces and
 //! names the result, `overlay` makes the symlinks, and `description` says where each variable leads.
 
+mod declared;
 mod description;
 mod folders;
 mod format1;

@@ -1,5 +1,6 @@
 //! conda packages, wheels, Debian packages, tarballs and folders, as one stream of validated entries.
 
+mod conda_info;
 mod folder;
 mod read_ahead;
 mod tarball;
@@ -9,6 +10,7 @@ use std::io::{self, Read, Seek};
 
 use serde::{Deserialize, Serialize};
 
+pub use conda_info::CondaInfo;
 pub use folder::read_folder;
 
 use crate::base::name::{self, RelPath};
@@ -67,6 +69,9 @@ pub trait Visitor {
     fn wants_placeholders(&self) -> bool {
         false
     }
+
+    /// Gets a `.conda`'s metadata if it wants placeholders. In a `.tar.bz2` that is among the entries.
+    fn visit_info(&mut self, _info: CondaInfo) {}
 
     /// Whether to decompress on a second thread, which only costs time if every core is busy.
     fn has_spare_core(&self) -> bool {

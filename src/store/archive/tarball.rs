@@ -12,7 +12,8 @@ use tar::EntryType;
 use super::read_ahead::read_ahead;
 use super::{Error, Limited, MAX_METADATA, Node, Placeholder, Visitor, damaged, path, text};
 
-pub(super) type Placeholders = HashMap<Vec<u8>, Placeholder>;
+/// By the name in the archive.
+pub type Placeholders = HashMap<Vec<u8>, Placeholder>;
 
 /// A decoder may ask for this much memory, which covers `xz -9` and `zstd -22`.
 const MAX_WINDOW_LOG: u32 = 27;

@@ -2,11 +2,9 @@
 
 use std::io::{self, Read, Seek};
 
-use rattler_conda_types::package::{FileMode, PackageFile, PathsJson};
 use zip::ZipArchive;
 
-use super::tarball::{self, Placeholders};
-use super::{Error, Limited, MAX_METADATA, Node, Placeholder, Visitor, damaged};
+use super::{CondaInfo, Error, Limited, MAX_METADATA, Node, Visitor, damaged, tarball};
 
 pub(super) fn read_zip<V: Visitor>(input: impl Read + Seek, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
     let mut archive = ZipArchive::new(input).map_err(damaged)?;
@@ -28,7 +26,9 @@ pub(super) fn read_zip<V: Visitor>(input: impl Read + Seek, out: &mut Limited<'_
 pub(super) fn read_conda<V: Visitor>(input: impl Read + Seek + Send, out: &mut Limited<'_, V>) -> Result<(), V::Error> {
     let mut archive = ZipArchive::new(input).map_err(damaged)?;
     let wanted = out.visitor.wants_placeholders();
-    let placeholders = if wanted { placeholders(member(&mut archive, "info-")?)? } else { Placeholders::new() };
+    let info = if wanted { info(member(&mut archive, "info-")?)? } else { CondaInfo::default() };
+    let placeholders = info.listed_placeholders()?;
+    out.visitor.visit_info(info);
     tarball::read("pkg.tar.zst", member(&mut archive, "pkg-")?, &placeholders, out)
 }
 
@@ -38,22 +38,13 @@ fn member<'a, R: Read + Seek>(archive: &'a mut ZipArchive<R>, prefix: &str) -> R
     archive.by_index(index).map_err(damaged)
 }
 
-fn placeholders(info: impl Read) -> Result<Placeholders, Error> {
-    let mut info = tar::Archive::new(tarball::decompress("info.tar.zst", info)?.take(4 * MAX_METADATA));
-    for entry in info.entries()? {
-        let entry = entry?;
-        if entry.path()? == PathsJson::package_path() {
-            let files = PathsJson::from_reader(entry.take(MAX_METADATA))?.paths.into_iter().filter_map(|file| {
-                let prefix = file.prefix_placeholder.filter(|prefix| !prefix.placeholder.is_empty())?;
-                let placeholder = Placeholder {
-                    text: prefix.placeholder,
-                    binary: prefix.file_mode == FileMode::Binary,
-                    parent: false,
-                };
-                Some((file.relative_path.into_os_string().into_encoded_bytes(), placeholder))
-            });
-            return Ok(files.collect());
-        }
+fn info(member: impl Read) -> Result<CondaInfo, Error> {
+    let mut files = tar::Archive::new(tarball::decompress("info.tar.zst", member)?.take(16 * MAX_METADATA));
+    let mut info = CondaInfo::default();
+    for file in files.entries()? {
+        let mut file = file?;
+        let path = file.path_bytes().into_owned();
+        info.take(&path, &mut file)?;
     }
-    Ok(Placeholders::new())
+    Ok(info)
 }

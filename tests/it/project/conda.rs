@@ -43,9 +43,13 @@ impl Channel {
 
     /// `package` is `SUBDIR/NAME-VERSION`, and `more` holds further fields of its record.
     fn publish_files(&self, package: &str, more: Value, files: &Members) {
+        self.publish_as("conda", package, more, files);
+    }
+
+    fn publish_as(&self, format: &str, package: &str, more: Value, files: &Members) {
         let (subdir, stem) = package.split_once('/').unwrap();
         let (name, version) = stem.rsplit_once('-').unwrap();
-        let archive = files.pack(&format!("{stem}-0.conda"));
+        let archive = files.pack(&format!("{stem}-0.{format}"));
         fs::write(self.folder.join(subdir).join(&archive.name), &archive.bytes).unwrap();
         let mut record = json!({
             "fn": archive.name, "subdir": subdir, "name": name, "version": version, "build": "0", "build_number": 0,
@@ -105,12 +109,71 @@ fn prefixes_are_rewritten_and_python_packages_find_their_place() {
 }
 
 #[test]
-fn each_target_gets_its_own_builds_and_only_native_programs_are_on_path() {
+fn prefixes_are_rewritten_in_the_old_format_too() {
+    let (world, channel) = world_with("listed = \"*\"\nolder = \"*\"");
+    let entry =
+        |path| json!({ "_path": path, "path_type": "hardlink", "file_mode": "text", "prefix_placeholder": "/old" });
+    let paths = json!({ "paths_version": 1, "paths": [entry("share/one"), entry("share/two")] });
+    let files = members().file("share/one", "/old/1 ").entry("share/two", tar::EntryType::Link, 0o644, "share/one");
+    channel.publish_as("tar.bz2", "linux-64/listed-1", json!({}), &files.file("info/paths.json", paths.to_string()));
+    let files = members().file("info/has_prefix", "/old text share/three\n").file("share/three", "/old/3");
+    channel.publish_as("tar.bz2", "linux-64/older-1", json!({}), &files);
+    let prefix = world.env_root("").join("conda").canonicalize().unwrap();
+    let texts = ["one", "two", "three"].map(|name| fs::read_to_string(prefix.join("share").join(name)).unwrap());
+    assert_eq!(texts.concat(), "@/1 @/1 @/3".replace('@', prefix.to_str().unwrap()));
+    assert!(!prefix.join("info").exists());
+    world.ok("store verify");
+}
+
+#[test]
+fn entry_points_start_the_prefixs_python() {
+    let (world, channel) = world_with("new = \"*\"\nold = \"*\"");
+    let python = members().file("bin/python", "#!/bin/sh\nshift 2; echo \"${1##*/} $2\"");
+    channel.publish_files("linux-64/python-3.12.1", json!({}), &python);
+    for (name, format) in [("new", "conda"), ("old", "tar.bz2")] {
+        let link =
+            json!({ "noarch": { "type": "python", "entry_points": [format!("{name} = {name}.cli:App.run [x]")] } });
+        let files = members().file(&format!("site-packages/{name}.py"), "").file("info/link.json", link.to_string());
+        channel.publish_as(format, &format!("noarch/{name}-1"), json!({ "depends": ["python"] }), &files);
+    }
+    world.sh("", "new 'a  b'; old c").prints("new a  b\nold c");
+    let script = fs::read_to_string(world.env_root("").join("conda/bin/new")).unwrap();
+    assert!(script.contains("from new.cli import App\n") && script.contains("sys.exit(App.run())"), "{script}");
+}
+
+#[test]
+fn declared_variables_are_set_and_no_script_is_run() {
+    let (world, channel) = world_with("app = \"*\"\n[shell]\nenv.MINE = \"manifest\"");
+    let declared = json!({ "MODE": "a $b", "LEVEL": 3, "MINE": "package", "PATH": "/nowhere" });
+    let script = format!("echo >{}\nexport APP_DATA=\"${{CONDA_PREFIX}}/share\"\n", world.path("ran").display());
+    let files = members().file("etc/conda/env_vars.d/app.json", declared.to_string());
+    let files = files.file("etc/conda/activate.d/app.sh", script).file("share/app", "#!/bin/sh\necho data");
+    channel.publish_files("linux-64/app-1", json!({}), &files);
+    world.sh("", "echo \"$MODE,$LEVEL,$MINE\"; $APP_DATA/app").prints("a $b,3,manifest\ndata");
+    world.sh("", "echo $PATH").lacks("/nowhere");
+    assert!(!world.path("ran").exists());
+    world.ask_for("").sh("", "echo ${MODE-gone}").prints("gone");
+}
+
+#[test]
+fn a_cross_shell_has_the_targets_libraries_and_the_build_machines_programs() {
     let (world, channel) = world_with("");
-    world.ask_for("qemu = false\n[conda]\napp = \"*\"\n[build]\ntargets = [\"x86_64\", \"sbsa\"]");
-    channel.publish("linux-64/app-2", &[]).publish("linux-aarch64/app-1", &[]);
-    world.sh("", "app").prints("linux-64/app-2");
-    world.sh("-t sbsa", "if command -v app; then exit 1; fi; $CUTOOL_ENV/conda/bin/app").prints("linux-aarch64/app-1");
+    let ask = |packages: &str| {
+        world.ask_for(&format!("qemu = false\n[conda]\n{packages}\n[build]\ntargets = [\"x86_64\", \"sbsa\"]"))
+    };
+    channel.publish("linux-64/app-2", &[]).publish("linux-64/app-1", &[]).publish("linux-aarch64/app-1", &[]);
+    channel.publish("linux-64/generator-1", &[]).publish("noarch/script-1", &["generator"]);
+    channel.publish("linux-64/bison-3", &[]).publish("linux-aarch64/bison-3", &[]);
+    ask("app = '*'\ngenerator = '*'\nscript = '*'\nbison = '*'").sh("", "app").prints("linux-64/app-2");
+    let run = world.sh("-t sbsa", "app; generator; script; bison; cd $CUTOOL_ENV/conda/bin; echo *; ./app");
+    run.prints("linux-64/app-1\nlinux-64/generator-1\nnoarch/script-1\nlinux-64/bison-3\napp\nlinux-aarch64/app-1");
+    world.ok("lock --check");
+    world.ok("why -t sbsa conda:generator").says("only the build machine has it");
+    ask("generator = '*'").ok("lock").says("sbsa: only for the build machine: generator");
+
+    channel.publish("linux-64/fast-devel-1", &[]);
+    ask("fast-devel = '*'").fails("lock").says("no package `fast-devel` for linux-aarch64");
+    ask("app = '2'").fails("lock").says("`app 2.*` cannot be installed for linux-aarch64");
 }
 
 #[test]
@@ -240,7 +303,7 @@ fn an_edited_pin_is_refused_and_then_restored_from_the_channel() {
     let hash = lock.archives().next().unwrap().sha256.to_string();
     let mut redirected = lock.clone();
     let pins = &mut redirected.environments[0].inputs.as_mut().unwrap().tools[0].pins;
-    pins.get_mut("main").unwrap().get_mut("app").unwrap().from = vec!["http://127.0.0.1:9/app".parse().unwrap()];
+    pins.get_mut("target").unwrap().get_mut("app").unwrap().from = vec!["http://127.0.0.1:9/app".parse().unwrap()];
     for (bad, entry) in [
         (good.replace(&hash, &sha256(b"other")), "the archive `app@"),
         (regex::Regex::new(r#", lib = "\w+""#).unwrap().replace(&good, "").into_owned(), "the tool `conda@"),
