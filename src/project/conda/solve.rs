@@ -26,6 +26,8 @@ pub struct Problem<'a> {
     pub wanted: &'a BTreeMap<String, Spanned<String>>,
     /// By name. One that starts with `__` is a virtual package.
     pub provided: &'a BTreeMap<String, Provided>,
+    /// Match specs that bind any package of their name, unless there is then no solution.
+    pub soft_limits: &'a str,
     /// The files of an earlier lock. They stay if they can.
     pub preferred: BTreeSet<&'a str>,
 }
@@ -95,11 +97,15 @@ pub(super) struct Pool<'a> {
     problem: &'a Problem<'a>,
     provided: BTreeMap<String, RepoDataRecord>,
     offered: Vec<RepoDataRecord>,
+    soft_limits: Vec<MatchSpec>,
 }
 
 impl<'a> Pool<'a> {
     pub fn gather(problem: &'a Problem<'a>, index: &dyn Index) -> Result<Self> {
-        let mut pool = Self { problem, provided: BTreeMap::new(), offered: Vec::new() };
+        let limit =
+            |text| MatchSpec::from_str(text, ParseStrictness::Lenient).map_err(|error| Diagnostic::caused_by(&error));
+        let soft_limits = problem.soft_limits.split_whitespace().map(limit).collect::<Result<_>>()?;
+        let mut pool = Self { problem, soft_limits, provided: BTreeMap::new(), offered: Vec::new() };
         let list = |subdir| Ok((format!("{}/{subdir}", problem.channel), index.repodata(problem.channel, subdir)?));
         let lists = [problem.subdir, "noarch"].into_iter().map(list).collect::<Result<Vec<_>>>()?;
         for (name, Provided { version, build }) in problem.provided {
@@ -168,13 +174,19 @@ impl<'a> Pool<'a> {
         // A package's `constrains` count only against what is installed, so all that is provided is asked for.
         let present = provided.iter().map(|record| MatchSpec::from(record.package_record.name.clone()));
         let preferred = |record: &&RepoDataRecord| self.problem.preferred.contains(&*record.identifier.to_file_name());
-        let task = SolverTask {
-            specs: wanted.iter().map(|spec| spec.value.clone()).chain(present).collect(),
-            virtual_packages: virtuals.into_iter().map(as_virtual).collect(),
+        let task = |constraints| SolverTask {
+            constraints,
+            specs: wanted.iter().map(|spec| spec.value.clone()).chain(present.clone()).collect(),
+            virtual_packages: virtuals.iter().copied().map(as_virtual).collect(),
             locked_packages: self.offered.iter().filter(preferred).collect(),
             ..SolverTask::from_iter([self.offered.iter().chain(provided.iter().copied())])
         };
-        Ok(resolvo::Solver.solve(task)?.records)
+        if !self.soft_limits.is_empty()
+            && let Ok(solution) = resolvo::Solver.solve(task(self.soft_limits.clone()))
+        {
+            return Ok(solution.records);
+        }
+        Ok(resolvo::Solver.solve(task(Vec::new()))?.records)
     }
 
     /// Points at the fewest lines that still have no solution.

@@ -70,16 +70,17 @@ pub fn provided(
 }
 
 /// One of the recipe's facts, rendered.
-fn fact(request: &Request<'_>, name: &str) -> Result<String> {
+fn fact(request: &Request<'_>, scope: &TemplateContext, name: &str) -> Result<String> {
     let recipe = &request.catalog.recipes(TOOL)?[0];
     let missing = || Diagnostic::new(format!("the recipe {}.toml lacks facts.{name}", recipe.id));
     let template = recipe.definition.facts.get(name).and_then(toml::Value::as_str).ok_or_else(missing)?;
-    TemplateContext::new(request).of(recipe, request).render(template)
+    scope.of(recipe, request).render(template)
 }
 
 /// Those of `sets` that are not files of the recipe's channel.
 pub fn strays<'p>(request: &Request<'_>, sets: &'p Pins) -> Vec<&'p Artifact> {
-    let fact = |name| fact(request, name).unwrap_or_default();
+    let scope = TemplateContext::new(request);
+    let fact = |name| fact(request, &scope, name).unwrap_or_default();
     let mut strays = Vec::new();
     for (set, pins) in sets {
         let subdir = fact(if set == BUILD { "build_subdir" } else { "subdir" });
@@ -120,17 +121,19 @@ pub fn pins(
     }
     let old = earlier.first().map(|old| pins_of(old)).unwrap_or_default();
     let preferred = old.values().flatten().filter(|(name, _)| !frees(name)).map(|(_, pin)| pin.file.as_str()).collect();
-    let (channel, subdir) = (&fact(request, "channel")?, &fact(request, "subdir")?);
-    let problem = Problem { channel, subdir, wanted: &request.conda, provided: &provided, preferred };
-    let Ok(build_subdir) = &fact(request, "build_subdir") else {
+    let fact = |name| fact(request, scope, name);
+    let (channel, subdir, soft_limits) =
+        (&fact("channel")?, &fact("subdir")?, &fact("soft_limits").unwrap_or_default());
+    let problem = Problem { channel, subdir, wanted: &request.conda, provided: &provided, soft_limits, preferred };
+    let Ok(build_subdir) = &fact("build_subdir") else {
         return Ok([(MAIN.into(), conda::solve(&problem, index)?)].into());
     };
     if build_subdir == subdir {
         return Ok([(TARGET.into(), conda::solve(&problem, index)?)].into());
     }
     let provided = &self::provided(request, tools, &scope.clone().with("for_build", true))?;
-    let build = Problem { subdir: build_subdir, provided, ..problem.clone() };
-    let names = |list| globs(fact(request, list)?.split_whitespace()).map_err(|error| Diagnostic::caused_by(&error));
+    let build = Problem { subdir: build_subdir, provided, soft_limits: "", ..problem.clone() };
+    let names = |list| globs(fact(list)?.split_whitespace()).map_err(|error| Diagnostic::caused_by(&error));
     let roles = Roles { programs: names("programs")?, libraries: names("libraries")? };
     let [target, build] = conda::solve_cross(&problem, &build, &roles, index)?;
     Ok([(TARGET.into(), target), (BUILD.into(), build)].into())

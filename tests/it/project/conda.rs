@@ -192,6 +192,21 @@ fn the_toolchain_binds_the_solver_and_is_not_installed_twice() {
 }
 
 #[test]
+fn fortran_packages_suit_the_compiler_where_they_can() {
+    let (world, channel) = world_with("");
+    channel.publish("linux-64/libgfortran5-14.3", &[]).publish("linux-64/libgfortran5-15.2", &[]);
+    channel.publish("linux-64/mpi-1", &["libgfortran5 >=14"]).publish("linux-64/mpi-2", &["libgfortran5 >=15"]);
+    let lock = |tools: &str, version: &str| {
+        world.write("cutool.toml", format!("[tools]\ngfortran = '*'\n{tools}\n[conda]\nmpi = '{version}'"));
+        let _ = fs::remove_file(world.path("cutool.lock"));
+        world.ok("lock")
+    };
+    lock("gcc = 15", "*").says("gfortran 15.").says("mpi 2,");
+    lock("cuda = '12.8'", "*").says("gfortran 14.").says("mpi 1,");
+    lock("cuda = '12.8'", "2").says("gfortran 14.").says("mpi 2,");
+}
+
+#[test]
 fn pins_stay_until_update() {
     let (world, channel) = world_with("app = \"*\"\nlib = \"*\"");
     channel.publish("linux-64/app-1", &[]).publish("linux-64/lib-1", &[]);

@@ -2,6 +2,8 @@
 //!
 //! Its records are those that `micromamba create --dry-run --json` prints, without their URLs.
 
+mod build_systems;
+
 use std::process::Command;
 
 use super::{manifest, project, real_tests};
@@ -12,6 +14,8 @@ real_tests! {
     hdf5_mpi_and_boost_beside_cuda => native();
     a_noarch_python_package_imports => python();
     libraries_for_a_cross_target => cross();
+    mpifort_runs_the_toolchains_gfortran => fortran();
+    a_package_in_the_old_format_knows_its_prefix => old_format();
 }
 
 fn with_packages(tools: &str, target: &str, packages: &str, folders: &[&str]) -> World {
@@ -77,4 +81,19 @@ fn cross() {
     world.sh("", "cmake -G Ninja -B build; cmake --build build");
     world.ok("shell -- build/p").prints("zlib 1.3.2");
     world.sh("", "readelf -hd build/p").says("AArch64").says("libfmt.so").lacks("/envs/");
+
+    world.write("z.c", "#include <stdio.h>\n#include <zlib.h>\nint main() { puts(zlibVersion()); }");
+    world.sh("", "$CC_FOR_BUILD z.c -lz -o z; ./z").prints("1.3.2");
+}
+
+fn fortran() {
+    let world = with_packages("gfortran = \"15\"", "x86_64", "mpich = \"*\"", &["tests/projects/conda"]);
+    world.sh("", "mpifort ranks.f90 -o ranks; mpiexec -n 2 ./ranks").prints("total 3");
+}
+
+fn old_format() {
+    let world = with_packages("cmake = false", "x86_64", "sqlite = \"3.32\"", &[]);
+    assert!(world.read("cutool.lock").contains("sqlite-3.32.3-hcee41ef_1.tar.bz2"));
+    let prefix = world.env_root("").join("conda").canonicalize().unwrap();
+    world.sh("", "pkg-config --variable=prefix sqlite3").prints(prefix.to_str().unwrap());
 }
