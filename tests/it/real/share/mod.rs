@@ -1,4 +1,5 @@
 mod ci;
+mod docker;
 mod service;
 
 use std::process::Stdio;
