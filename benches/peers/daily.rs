@@ -25,13 +25,20 @@ fn row(chart: &mut Chart, job: &str, times: &[Sample]) {
 pub fn warm(lab: &Lab, chart: &mut Chart) {
     header("Warm store | cutool | pixi | micromamba | Lead");
     let base = installed(lab);
-    let fresh = |project: &Project<'_>| {
+    let in_checkout = |project: &Project<'_>, command: fn(&Project<'_>) -> Command| {
         let checkout = project.checkout();
-        let sample = time(&mut checkout.install());
+        let sample = time(&mut command(&checkout));
         checkout.reset(false);
         sample
     };
-    row(chart, "New checkout", &race(7, 3, |index| fresh(&base[index])));
+    let fresh = |project: &Project<'_>| in_checkout(project, |checkout| checkout.install());
+    // The peers only install, in both rows.
+    let times = race(7, 4, |index| match index {
+        0 => in_checkout(&base[0], |checkout| checkout.command("shell --locked -- true")),
+        _ => fresh(&base[index - 1]),
+    });
+    row(chart, "New checkout, to its first command", &[times[0], times[2], times[3]]);
+    row(chart, "New checkout, with every file checked", &times[1..]);
 
     let larger = lab.cutool(&manifest("12.8", "curand", "x86_64"), &[]);
     let [pixi, micromamba] = lab.peers(&solver_set_with(&larger, &base[0]));

@@ -79,7 +79,7 @@ impl From<blake3::Hash> for ContentHash {
 impl Key {
     /// Starts a key. `kind` keeps keys of different things apart.
     pub fn builder(kind: &str) -> KeyBuilder {
-        KeyBuilder(Vec::new()).field(kind)
+        KeyBuilder(Box::default()).field(kind)
     }
 
     /// The hash of a text that already encodes every input.
@@ -95,12 +95,11 @@ impl Key {
 
 /// Encodes a key's inputs. Every field carries its length, so that no two sequences of fields encode alike.
 #[must_use]
-pub struct KeyBuilder(Vec<u8>);
+pub struct KeyBuilder(Box<blake3::Hasher>);
 
 impl KeyBuilder {
     pub fn field(mut self, bytes: impl AsRef<[u8]>) -> Self {
-        self.0.extend((bytes.as_ref().len() as u64).to_le_bytes());
-        self.0.extend(bytes.as_ref());
+        self.0.update(&(bytes.as_ref().len() as u64).to_le_bytes()).update(bytes.as_ref());
         self
     }
 
@@ -108,12 +107,12 @@ impl KeyBuilder {
     pub fn list(self, items: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
         let mut builder = items.into_iter().fold(self, Self::field);
         // No field has this length.
-        builder.0.extend(u64::MAX.to_le_bytes());
+        builder.0.update(&u64::MAX.to_le_bytes());
         builder
     }
 
     pub fn finish(self) -> Key {
-        Key::of_encoded(&self.0)
+        Key(self.0.finalize().into())
     }
 }
 

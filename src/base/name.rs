@@ -58,15 +58,20 @@ impl FromStr for RelPath {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let parts: Vec<&str> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        if text.starts_with('/') || parts.contains(&"..") {
+        let (mut path, mut depth, mut escapes) = (String::with_capacity(text.len()), 0, text.starts_with('/'));
+        for part in text.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            path.extend([if depth == 0 { "" } else { "/" }, part]);
+            depth += 1;
+            escapes |= part == "..";
+        }
+        if escapes {
             Err(Error::Escapes(text.to_owned()))
-        } else if parts.is_empty() || text.contains('\0') {
+        } else if depth == 0 || text.contains('\0') {
             Err(Error::Unusable(text.to_owned()))
-        } else if parts.len() > MAX_DEPTH || text.len() > MAX_LENGTH {
+        } else if depth > MAX_DEPTH || text.len() > MAX_LENGTH {
             Err(Error::TooLong(text.to_owned()))
         } else {
-            Ok(Self(parts.join("/")))
+            Ok(Self(path))
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use super::{
 };
 use crate::base::diagnostic::Result;
 use crate::base::digest::ContentHash;
+use crate::base::name::RelPath;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 pub struct Damage {
@@ -51,7 +53,7 @@ pub(super) fn is_copy_of(path: &Path, object: &Object) -> bool {
 
 fn has_content(path: &Path, hash: ContentHash, executable: bool) -> bool {
     path.symlink_metadata().is_ok_and(|file| file.is_file() && (file.mode() & 0o100 != 0) == executable)
-        && std::fs::File::open(path).and_then(ContentHash::of_reader).is_ok_and(|actual| actual == hash)
+        && File::open(path).and_then(ContentHash::of_reader).is_ok_and(|actual| actual == hash)
 }
 
 impl Store {
@@ -157,9 +159,8 @@ impl Store {
         let root = assembly.seen_at.as_deref().unwrap_or(&folder);
         let layer_is_intact = |layer: &Layer| {
             let (base, Some(tree)) = (layer.prefix(&folder), self.tree(layer.tree)) else { return false };
-            let Ok(opened) = std::fs::File::open(&base) else { return tree.iter().next().is_none() };
-            Vec::from_iter(tree.iter()).into_par_iter().with_min_len(256).all(|(path, entry)| {
-                let Ok(found) = rustix::fs::statat(&opened, path.as_str(), AtFlags::SYMLINK_NOFOLLOW) else {
+            let file_is_intact = |parent: &File, path: &RelPath, entry: &Entry| {
+                let Ok(found) = rustix::fs::statat(parent, path.split().1, AtFlags::SYMLINK_NOFOLLOW) else {
                     return false;
                 };
                 let is_unchanged =
@@ -169,6 +170,11 @@ impl Store {
                     Entry::Template(object, _) if is_unchanged(object) => true,
                     _ => self.check_by_content(&base.join(path), Placed { entry, layer }, root),
                 }
+            };
+            // A short name under an open folder spares the kernel a long look-up for each file.
+            Vec::from_iter(tree.iter()).par_chunk_by(|(a, _), (b, _)| a.split().0 == b.split().0).all(|neighbours| {
+                File::open(base.join(neighbours[0].0.split().0))
+                    .is_ok_and(|parent| neighbours.iter().all(|(path, entry)| file_is_intact(&parent, path, entry)))
             })
         };
         assembly.layers.par_iter().all(layer_is_intact)
