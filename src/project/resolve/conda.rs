@@ -40,7 +40,9 @@ pub fn recipe(
 ) -> Result<(Recipe, TemplateContext)> {
     let mut recipe = request.catalog.recipes(TOOL)?[0].clone();
     let scope = scope.of(&recipe, request).with("locked", locked(tools));
-    let provided = provides::provided(request, (&recipe, &scope), tools)?;
+    let mut provided = provides::provided(request, (&recipe, &scope), tools)?;
+    // An earlier lock may pin its own copy of what a tool provides today.
+    provided.retain(|name, _| sets.iter().all(|(set, pins)| set == BUILD || !pins.contains_key(name)));
     sets.retain(|_, pins| !pins.is_empty());
     let (for_build, for_target): (Vec<_>, Vec<_>) = sets.iter().partition(|(set, _)| *set == BUILD);
     let of_tools = tools.iter().flat_map(Package::archives).map(|(_, archive)| archive);

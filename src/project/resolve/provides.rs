@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Request;
 use super::scope::TemplateContext;
+use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::layout::globs;
 use crate::project::catalog::{Provides, Recipe};
@@ -57,13 +58,16 @@ fn add(
     }
     let patterns = globs(row.archives.split_whitespace());
     let patterns = patterns.map_err(|error| context.context_for(Diagnostic::caused_by(&error)))?;
-    let files = package.into_iter().flat_map(|package| package.archives()).filter_map(|(_, pin)| pin.conda_file());
-    let files = Vec::from_iter(files.filter(|file| patterns.is_match(file.name)));
-    if files.is_empty() && !patterns.is_empty() {
+    let pins = || package.into_iter().flat_map(|package| package.archives()).map(|(_, pin)| pin);
+    let files = Vec::from_iter(pins().filter_map(Artifact::conda_file).filter(|file| patterns.is_match(file.name)));
+    // A wheel is no conda package, and only gives `names` its version.
+    let mut wheels = pins().filter_map(|pin| pin.file.as_str().strip_suffix(".whl")?.split_once('-'));
+    let wheel_version = wheels.find(|(name, _)| patterns.is_match(name)).and_then(|(_, rest)| rest.split('-').next());
+    if files.is_empty() && wheel_version.is_none() && !patterns.is_empty() {
         return Ok(());
     }
     let version = row.version.as_ref().map(|version| context.render(version)).transpose()?;
-    let version = version.or(files.first().map(|file| file.version.to_owned()));
+    let version = version.or(files.first().map(|file| file.version).or(wheel_version).map(String::from));
     let version = version.or(package.map(|package| package.version.clone())).unwrap_or_else(|| "0".into());
     let build = row.build.as_ref().map(|build| context.render(build)).transpose()?;
     for file in files {

@@ -300,6 +300,17 @@ fn a_package_may_need_an_exact_build_of_a_part_of_the_toolkit() {
 }
 
 #[test]
+fn a_toolkit_from_wheels_provides_its_parts_too() {
+    let (world, channel) = world_with("");
+    let needs = ["cuda-version >=13.0,<14", "cuda-cudart >=13.0.96,<14", "libcublas >=13.1.0.3,<14"];
+    channel.publish("linux-64/app-1", &needs).publish("linux-aarch64/app-1", &needs);
+    let manifest = "tools.cuda = { version = '13.5', components = 'cublas' }\nconda.app = '*'\n";
+    world.write("cutool.toml", format!("{manifest}build.targets = ['x86_64', 'sbsa']"));
+    world.ok("lock").says("x86_64: app 1,").says("sbsa: app 1,").lacks("cuda-cudart");
+    assert!(super::locks::rendered(&world).contains("conda/lib/libcublas.so.13"));
+}
+
+#[test]
 fn a_recipe_tells_the_solver_what_it_provides() {
     let (world, channel) = world_with("");
     world.write(".cutool/recipes/mpi.toml", "name = 'mpi'\nversion = '4.1'\n[[provides]]\nnames = 'mpich'");
