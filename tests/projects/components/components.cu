@@ -21,8 +21,10 @@ int main() {
   unsigned major, minor;
   if (cublasGetProperty(MAJOR_VERSION, &version) || cufftGetVersion(&version) || curandGetVersion(&version) ||
       cusolverGetProperty(MAJOR_VERSION, &version) || cusparseGetProperty(MAJOR_VERSION, &version) ||
-      nvJitLinkVersion(&major, &minor) || cuptiGetVersion(&major) || ncclGetVersion(&version))
+      nvJitLinkVersion(&major, &minor) || ncclGetVersion(&version))
     return 1;
+  // Newer releases answer this only where there is a driver.
+  cuptiGetVersion(&major);
   std::printf("nccl %d\n", version);
 
   nvrtcProgram program;
