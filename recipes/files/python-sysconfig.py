@@ -34,7 +34,9 @@ def command_has(pattern: str) -> bool:
 
 def hide_builders_paths() -> None:
     """Keeps the folders of the sources and of other packages' headers out of __FILE__ and debug data."""
+    import atexit
     import shlex
+    import tempfile
 
     packages = [folder for folder in sys.path if folder.endswith("site-packages")]
     # Of two that match, the compiler takes the later.
@@ -42,9 +44,11 @@ def hide_builders_paths() -> None:
     # CMake ignores CPPFLAGS, so the toolchain file reads the second.
     for name in ("CPPFLAGS", "CUTOOL_WHEEL_FLAGS"):
         append(name, shlex.join(maps))
-    # nvcc splits at spaces and commas before it reads quotes, and then hands the text to a shell.
-    spelled = (re.sub(r"[^\w/.=+-]", lambda found: "\\\\\\" + found[0], it) for it in maps)
-    append("NVCC_APPEND_FLAGS", " ".join(f'-Xcompiler "{it}"' for it in spelled))
+    # nvcc hands its options to a shell, so the names of folders travel in a response file.
+    with tempfile.NamedTemporaryFile("w", delete=False, errors="surrogateescape") as file:
+        file.writelines(re.sub(r"(\W)", r"\\\1", option) + "\n" for option in maps)
+    atexit.register(os.remove, file.name)
+    append("NVCC_APPEND_FLAGS", f'-Xcompiler "@{file.name}"')
 
 
 def append(name: str, flags: str) -> None:

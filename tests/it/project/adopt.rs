@@ -131,3 +131,56 @@ fn a_back_end_that_is_off_by_default_is_only_suggested() {
     let world = project(branches);
     world.write("other/CMakeLists.txt", "find_package(hip)").ok("init --dry-run").says("\nnccl = ").says("\n# hip = ");
 }
+
+fn python_project(file: &str, text: &str) -> World {
+    let world = World::new();
+    world.set("PATH", "/nowhere").write(file, text);
+    world
+}
+
+#[test]
+fn a_python_package_says_which_torch_and_python() {
+    let pyproject = |torch: &str| {
+        let project = "[project]\nrequires-python = '>=3.11, <3.13'\ndependencies = ['torchvision==0.1']";
+        python_project("pyproject.toml", &format!("[build-system]\nrequires = [\n  '{torch}',\n]\n{project}"))
+    };
+    (pyproject("torch == 2.14.1; os_name==\"posix\"").ok("init --dry-run").says("pyproject.toml:3: torch 2.14"))
+        .says("cuda = \"13.0\"")
+        .says("python = \">=3.11, <3.13\"");
+    pyproject("Torch>=2.4,<2.11").ok("init --dry-run").says("cuda = \"12.8\"").lacks("left out");
+    pyproject("torch==2.12.0+cu129").ok("init --dry-run").says("torch = { version = \"2.12\", cuda = \"12.9\" }");
+    pyproject("torch-ish").ok("init --dry-run").lacks("torch =");
+
+    let setup = "from torch.utils.cpp_extension import CUDAExtension\nif rocm:\n    cc = 'hipcc'\n\
+                 setup(install_requires=['numpy',\n 'torch==2.13.0'], flags=['-gencode=arch=compute_90,code=sm_90'])";
+    let run = python_project("setup.py", setup).ok("init --dry-run");
+    run.says("torch = \"2.13\"").says("gpus = [\"90\"]").says("python = ").lacks("\nhip = ");
+    python_project("pyproject.toml", "[tool.ruff]").ok("init --dry-run").lacks("python =");
+    python_project("pyproject.toml", "\n[project").ok("init --dry-run").says("pyproject.toml:2: could not tell");
+}
+
+#[test]
+fn init_follows_the_venv_and_doctor_sees_it_change() {
+    let world = python_project("pyproject.toml", "[build-system]\nrequires = ['torch>=2.4']");
+    let install = |version: &str, cuda: &str| {
+        let text = format!("__version__ = '{version}'\ndebug = False\ncuda: Optional[str] = {cuda}\n");
+        world.write("../env/lib/python3.11/site-packages/torch/version.py", text);
+    };
+    install("2.12.1+cu128", "'12.8'");
+    world.set("VIRTUAL_ENV", world.outside("env")).ok("init").lacks("left out");
+    let tools = "cuda = \"12.8\"\npython = \"3.11\"\ntorch = { version = \"2.12\", cuda = \"12.8\" }";
+    assert!(world.read("cutool.toml").contains(tools), "{}", world.read("cutool.toml"));
+    world.ok("doctor").lacks("this torch");
+
+    install("2.16.0+cu132", "'13.2'");
+    (world.fails("doctor").says("this torch is 2.16, and the lock has torch 2.12"))
+        .says("this torch is built with cuda 13.2, and the lock has cuda 12.8");
+    install("2.12.1+cpu", "None");
+    world.fails("doctor --json").says("built without CUDA");
+
+    // A project that does not build for torch neither follows it nor fails for it.
+    install("2.16.0+cu132", "'13.2'");
+    world.write("pyproject.toml", "").write("CMakeLists.txt", "project(p CUDA)").ok("init --dry-run").lacks("torch");
+    world.ok("remove torch");
+    world.ok("doctor").says("cutool add torch");
+}

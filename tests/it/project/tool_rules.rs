@@ -187,3 +187,17 @@ fn kokkos_keeps_clear_of_what_is_known_to_fail() {
     refusal(&kokkos("4.4", "apu"), "'mi300a'").says("only from release 4.5");
     refusal(&kokkos("4", "cuda"), "'b300'").says("use kokkos = \"5");
 }
+
+#[test]
+fn torch_picks_its_cuda_and_a_gcc_that_it_accepts() {
+    let lock = |tools: &str| world(tools, "'h100'").ok("lock");
+    lock("torch = 2.16").says("cuda 13.2.");
+    lock("torch = '2.10'").says("cuda 12.8.").says("gcc 14.");
+    lock("torch = { version = '2.11', cuda = '12.8' }").says("cuda 12.8.").says("gcc 13.");
+    let packages = locked("torch = '2.14'", "'h100'");
+    assert!(packages.contains("libcublas-dev-13.") && !packages.contains("libcublas-13."));
+    refusal("torch = '2.16'\ncuda = '12.8'", "'h100'").says("is built with CUDA 13.2");
+    refusal("torch = '2.16'\npython = '3.10'", "'h100'").says("needs Python 3.11");
+    refusal("torch = '2.14'\nclang = 20", "'h100'").says("takes clang for a gcc");
+    refusal("torch = '2.16'", "'100f'").says("does not support sm_100f");
+}

@@ -1,4 +1,7 @@
-use super::{manifest, project, real_tests, tls};
+mod torch;
+mod wheels;
+
+use super::{project, real_tests, tls};
 use crate::support::{Run, World};
 
 real_tests! {
@@ -6,8 +9,6 @@ real_tests! {
     the_standard_library_works_in_the_sandbox => standard_library();
     nothing_is_written_into_the_store => read_only();
     https_works_from_python_and_cmake => https();
-    setuptools_makes_a_portable_wheel => setuptools("x86_64", "x86_64", "python");
-    setuptools_makes_a_wheel_for_sbsa_that_imports => setuptools("sbsa", "aarch64", "target-python");
 }
 
 fn python() -> World {
@@ -66,34 +67,4 @@ fn https() {
 
     world.set("SSL_CERT_FILE", world.path("ca.pem"));
     world.sh("", "python get.py; cmake -P get.cmake");
-}
-
-/// The only wheel in `folder` must be one for `cpu` that names none of this machine's folders. It is unpacked to `site`.
-#[track_caller]
-pub fn assert_portable_wheel(world: &World, folder: &str, cpu: &str) {
-    let script = format!("rm -rf site; python3 -m zipfile -e {folder}/*-linux_{cpu}.whl site; ls site");
-    Run::of(world.program("sh").args(["-ec", &script])).exits(0).says(&format!("-{cpu}-linux-gnu.so"));
-    for path in [world.project(), world.store(), std::env::temp_dir().join("pip-")] {
-        Run::of(world.program("grep").arg("-rlF").arg(path).arg("site")).exits(1);
-    }
-}
-
-/// auditwheel must accept the only wheel in `folder` as manylinux_2_28 or older.
-#[track_caller]
-pub fn assert_manylinux(world: &World, folder: &str, cpu: &str) {
-    let report = Run::of(world.program("sh").args(["-ec", &format!("auditwheel show {folder}/*.whl")])).exits(0).stdout;
-    let tag = regex::Regex::new(&format!(r#"platform\s+tag:\s+"manylinux_2_(\d+)_{cpu}""#)).unwrap();
-    assert!(tag.captures(&report).is_some_and(|tag| tag[1].parse::<u8>().unwrap() <= 28), "{report}");
-}
-
-fn setuptools(target: &str, cpu: &str, python: &str) {
-    let world = project(&manifest("python = 3.12", target), &["tests/projects/setuptools"]);
-    for (folder, build) in [("pip", "pip wheel . -w"), ("pypa", "python -m build --wheel -o"), ("uv", "uv build -o")] {
-        world.sh("", &format!("rm -rf build site; {build} ../{folder}"));
-        assert_portable_wheel(&world, &format!("../{folder}"), cpu);
-        assert_manylinux(&world, &format!("../{folder}"), cpu);
-        world
-            .sh("", &format!("PYTHONPATH=site {python} -c 'import where; print(where.header)'"))
-            .prints("include/where.h");
-    }
 }
