@@ -7,15 +7,14 @@ use liblzma::write::XzEncoder;
 
 use crate::chart::Chart;
 use crate::floor;
-use crate::lab::{Lab, Project, SLOW_RATE, manifest, solver_set, solver_set_with};
+use crate::lab::{Lab, MATH, Project, SLOW_RATE, manifest, solver_set, solver_set_with};
 use crate::measure::{header, lead, megabytes, race, time};
 
 const CONNECTIONS: u64 = 16;
 
 pub fn cold(lab: &Lab, chart: &mut Chart) {
     let cutool = |cuda, components, target| lab.cutool(&manifest(cuda, components, target), &[]);
-    let (base, math) =
-        (cutool("12.8", "", "x86_64"), cutool("12.8", "cublas,cufft,curand,cusolver,cusparse", "x86_64"));
+    let (base, math) = (cutool("12.8", "", "x86_64"), cutool("12.8", MATH, "x86_64"));
     let hip = lab.cutool("[tools]\nhip = '6.3'\n[build]\ngpus = ['mi300x']", &[]);
     let same = |project: &Project<'_>| project.conda_archives();
     let (cuda13, sbsa) = (cutool("13.0", "", "x86_64"), cutool("12.8", "", "sbsa"));

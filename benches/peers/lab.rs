@@ -19,6 +19,9 @@ use crate::measure::time;
 /// Bytes a second for each connection under `/slow/`, where each request also waits 50 ms.
 pub const SLOW_RATE: u64 = 2_000_000;
 
+/// The five math libraries, as components.
+pub const MATH: &str = "cublas,cufft,curand,cusolver,cusparse";
+
 pub struct Lab {
     root: PathBuf,
     pub url: String,
@@ -152,9 +155,15 @@ impl Lab {
 
     /// pixi and micromamba, each with its own lock of exactly `archives`.
     pub fn peers(&self, archives: &[Artifact]) -> [Project<'_>; 2] {
+        self.peers_at(&self.url, archives)
+    }
+
+    /// As [`Self::peers`], where they reach the server at `address`.
+    pub fn peers_at(&self, address: &str, archives: &[Artifact]) -> [Project<'_>; 2] {
         self.engine(archives);
         let [pixi, micromamba] = [Tool::Pixi, Tool::Micromamba].map(|tool| self.project(tool, archives));
-        let (channel, url) = self.served(pixi.folder.file_name().unwrap().to_str().unwrap());
+        let name = pixi.folder.file_name().unwrap().to_str().unwrap();
+        let (channel, url) = (self.served(name).0, format!("{address}/{name}"));
         let mut records = BTreeMap::from([("linux-64", serde_json::Map::new()), ("noarch", serde_json::Map::new())]);
         records.keys().for_each(|subdir| fs::create_dir_all(channel.join(subdir)).unwrap());
         let (mut explicit, mut dependencies) = ("@EXPLICIT\n".to_owned(), String::new());
@@ -203,8 +212,14 @@ impl Project<'_> {
         let homes =
             ["HOME", "CUTOOL_HOME", "PIXI_HOME", "PIXI_CACHE_DIR", "MAMBA_ROOT_PREFIX"].map(|name| (name, &self.home));
         command.current_dir(&self.folder).envs(homes).env("CUTOOL_MIRROR", format!("{}/mirror", self.lab.url));
-        command.env_remove("LD_LIBRARY_PATH").args(shlex::split(line).unwrap());
+        command.env_remove("LD_LIBRARY_PATH").env_remove("XDG_CONFIG_HOME").args(shlex::split(line).unwrap());
         command
+    }
+
+    /// Writes the user's settings for cutool.
+    pub fn settings(&self, text: &str) {
+        fs::create_dir_all(self.home.join(".config/cutool")).unwrap();
+        fs::write(self.home.join(".config/cutool/config.toml"), text).unwrap();
     }
 
     /// Brings the environment to its lock.

@@ -5,8 +5,10 @@
 mod chart;
 mod daily;
 mod floor;
+mod growth;
 mod install;
 mod lab;
+mod line;
 mod measure;
 mod scale;
 
@@ -16,14 +18,16 @@ fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let lab = lab::Lab::start();
     let mut chart = chart::Chart::default();
-    let sections: [(&str, Section); 7] = [
+    let sections: [(&str, Section); 9] = [
         ("cold", install::cold),
+        ("line", line::shared_line),
         ("network", install::slow_network),
         ("xz", install::xz),
         ("warm", daily::warm),
         ("enter", daily::enter),
         ("build", daily::build),
         ("scale", scale::commands),
+        ("commands", growth::commands),
     ];
     for (_, section) in
         sections.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
