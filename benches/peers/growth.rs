@@ -46,7 +46,7 @@ fn binaries(project: &Project<'_>) {
         "echo '__global__ void kernel(int* n) {{ ++*n; }} void launch() {{ kernel<<<1, 1>>>(nullptr); }}' >kernel.cu
          echo 'int main() {{}}' >main.c
          nvcc -Xcompiler -fPIC -c kernel.cu && mkdir lib
-         for n in $(seq {large}); do ld -shared kernel.o -L$CUDA_HOME/lib64 -lcudart -o lib/libk$n.so; done
+         for n in $(seq {large}); do gcc -shared kernel.o -lcudart -o lib/libk$n.so; done
          for count in {SMALL} {large}; do
              gcc main.c -Llib $(seq -f -lk%g $count) -Wl,--allow-shlib-undefined,-rpath,$PWD/lib -o program$count
          done",

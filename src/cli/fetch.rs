@@ -1,12 +1,14 @@
 use std::process::ExitCode;
 
 use super::Outcome;
-use crate::ops::{Context, Selection};
+use crate::ops::{Context, LinkOnly, Selection};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    link_only: LinkOnly,
     /// Every target and profile
     #[arg(long, conflicts_with_all = ["target", "profile", "with"])]
     all: bool,
@@ -14,11 +16,12 @@ pub struct Args {
 
 pub fn run(context: &Context, args: Args) -> Outcome {
     if args.all {
-        for (slot, path) in context.fetch_all()? {
+        for (slot, path) in context.fetch_all(args.link_only.is_on()?)? {
             context.status(format_args!("ready for {slot}: {}", path.display()));
         }
     } else {
-        context.status(format_args!("ready: {}", context.fetch(&args.selection)?.path.display()));
+        context
+            .status(format_args!("ready: {}", context.fetch(&args.link_only.apply(&args.selection)?)?.path.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -5,6 +5,7 @@ pub mod channels;
 mod context;
 pub mod enter;
 mod ide;
+mod link_only;
 pub mod project;
 mod ready;
 pub mod realise;
@@ -13,4 +14,5 @@ pub mod share;
 pub mod store;
 
 pub use context::{Context, Options};
+pub use link_only::LinkOnly;
 pub use selection::Selection;

@@ -55,7 +55,8 @@ impl Context {
             let plan = self.realiser()?.plan(&environment.packages, &project.root, seen_at)?;
             let name = plan.folders(store).environment().name.clone();
             if store.env_path(&name).exists() && !store.is_intact_with_parts(&name) {
-                self.realise(&project, &[(request.clone(), environment)], seen_at)?;
+                let link_only = store.is_link_only(&name);
+                self.realise_with(&project, &[(request.clone(), environment)], seen_at, link_only, Check::Files)?;
                 repaired = true;
             }
         }
@@ -63,23 +64,27 @@ impl Context {
     }
 
     /// As [`Self::fetch`], for every target and profile.
-    pub fn fetch_all(&self) -> Result<Vec<(Slot, PathBuf)>> {
+    pub fn fetch_all(&self, link_only: bool) -> Result<Vec<(Slot, PathBuf)>> {
         let mut project = self.project()?;
         self.register(&project, &Selection::default())?;
         let resolved = self.lock(&mut project, Unlock::Nothing)?;
         let wanted = resolved.all()?;
-        let _leases = self.realise(&project, &wanted, None)?;
+        let _leases = self.realise_with(&project, &wanted, None, link_only, Check::Files)?;
         // Each way to ask for one is then a look-up, also once the store is read-only.
-        self.prepare(&Selection::default(), None, Check::Records)?;
-        let prepare = |slot: &Slot| Ok((slot.clone(), self.prepare(&Selection::of(slot), None, Check::Records)?.path));
-        wanted.iter().map(|(_, environment)| prepare(&environment.slot)).collect()
+        let prepare = |selection| self.prepare(&Selection { link_only, ..selection }, None, Check::Records);
+        prepare(Selection::default())?;
+        wanted
+            .iter()
+            .map(|(_, Environment { slot, .. })| Ok((slot.clone(), prepare(Selection::of(slot))?.path)))
+            .collect()
     }
 
     pub(super) fn prepare(&self, selection: &Selection, seen_at: Option<&Path>, check: Check) -> Result<Ready> {
         let (store, mut project) = (self.store()?, self.project_for(selection)?);
         let key = |project: &Project| {
             let choice = [&selection.target, &selection.profile].map(|name| name.as_deref().unwrap_or_default());
-            enter::key(store, project, choice.into_iter().chain(selection.with.iter().map(String::as_str)), seen_at)
+            let options = selection.with.iter().map(String::as_str).chain(selection.link_only.then_some("--link-only"));
+            enter::key(store, project, choice.into_iter().chain(options), seen_at)
         };
         let cached = Entry::look_up(store, &project, key(&project)).filter(|(entry, _)| {
             check == Check::Records || {
@@ -96,13 +101,15 @@ impl Context {
         // Taken first, so that an edit during the build shows next time.
         let paths = environment.packages.iter().filter_map(|package| package.build.as_ref()?.path.clone());
         let sources = paths.map(|path| (path.clone(), build::fingerprint(&project.root.join(path)))).collect();
-        let (plan, lease) = self.realise_with(&project, &[(request.clone(), environment)], seen_at, check)?.remove(0);
+        let wanted = [(request.clone(), environment)];
+        let (plan, lease) = self.realise_with(&project, &wanted, seen_at, selection.link_only, check)?.remove(0);
         let description = plan.folders(store).description(store)?;
         let entry = Entry {
             env: description.name,
             profile: request.profile.clone(),
             target: environment.slot.target.clone(),
             with: selection.with.clone(),
+            link_only: selection.link_only,
             variables: description.variables,
             shell: resolved.manifest.profile(&request.profile)?.shell.clone(),
             access: request.host.shell.clone(),
@@ -130,7 +137,7 @@ impl Context {
         wanted: &[(Request<'_>, &Environment)],
         seen_at: Option<&Path>,
     ) -> Result<Vec<(Plan, Lease)>> {
-        self.realise_with(project, wanted, seen_at, Check::Files)
+        self.realise_with(project, wanted, seen_at, false, Check::Files)
     }
 
     fn realise_with(
@@ -138,15 +145,22 @@ impl Context {
         project: &Project,
         wanted: &[(Request<'_>, &Environment)],
         seen_at: Option<&Path>,
+        link_only: bool,
         check: Check,
     ) -> Result<Vec<(Plan, Lease)>> {
         let realiser = Realiser { check, ..self.realiser()? };
         let plans = wanted.iter().map(|(_, environment)| realiser.plan(&environment.packages, &project.root, seen_at));
-        let plans = plans.collect::<Result<Vec<_>>>()?;
+        let plans = plans.map(|plan| Ok(Plan { link_only, ..plan? })).collect::<Result<Vec<_>>>()?;
         match realiser.realise(&plans) {
             Ok(leases) => Ok(plans.into_iter().zip(leases).collect()),
             Err(net::Error::Other(error)) => Err(error),
-            Err(net::Error::Unavailable(hash, error)) => {
+            Err(net::Error::Unavailable(hash, mut error)) => {
+                let store = self.store()?;
+                if !link_only && plans.iter().any(|plan| store.is_link_only(&plan.folders(store).environment().name)) {
+                    error = error
+                        .note("this environment was fetched with --link-only, so it has stubs in place of the GPU libraries")
+                        .hint("to build and run nothing, pass --link-only");
+                }
                 let mut packages = wanted.iter().flat_map(|(request, environment)| {
                     environment.packages.iter().map(move |package| (request, package))
                 });

@@ -18,12 +18,16 @@ pub struct Selection {
     /// Add a tool for this command only, as TOOL or TOOL@VERSION; needs no manifest
     #[arg(long, value_name = "TOOL")]
     pub with: Vec<String>,
+    /// Whether stubs will do. Only the commands that take [`LinkOnly`](super::LinkOnly) set it.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub link_only: bool,
 }
 
 impl Selection {
     /// The one that means just this environment.
     pub fn of(slot: &Slot) -> Self {
-        Self { target: Some(slot.target.clone()), profile: Some(slot.profile.clone()), with: Vec::new() }
+        Self { target: Some(slot.target.clone()), profile: Some(slot.profile.clone()), ..Self::default() }
     }
 
     pub fn profile(&self) -> &str {

@@ -11,6 +11,7 @@ use crate::base::diagnostic::Result;
 use crate::project::Project;
 use crate::run::env::Plan;
 use crate::run::sandbox;
+use crate::share::Wanted;
 use crate::store::{Collected, Damage, Keep, Usage};
 
 /// What `gc` takes, besides what no lock names and no shell runs in.
@@ -92,8 +93,14 @@ impl Context {
                 for environment in lock.environments {
                     // Without its source folder a build cannot be made or entered, but the other tools are still wanted.
                     let plan = self.realiser()?.plan(&environment.packages, root, None);
-                    let bare = Plan { packages: environment.packages, sources: Default::default(), seen_at: None };
+                    let bare = Plan {
+                        packages: environment.packages,
+                        sources: Default::default(),
+                        seen_at: None,
+                        link_only: false,
+                    };
                     let mut plan = plan.unwrap_or(bare);
+                    keep.trees.extend(Wanted::results([&plan.with_link_only(true)]).keys());
                     for seen_at in [None, Some(sandbox::ENV.into())] {
                         plan.seen_at = seen_at;
                         for folder in plan.folders(store).all() {

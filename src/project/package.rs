@@ -58,9 +58,35 @@ pub struct Unpack {
     /// Whether these archives get a store folder of their own, so that the tool's path does not depend on them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub separate: bool,
+    /// `None` for what `--link-only` has no bearing on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fetch: Option<Fetch>,
+}
+
+/// Whether archives are unpacked with `--link-only`, or without.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fetch {
+    /// Only without: the real libraries.
+    Full,
+    /// Only with: what stands in for them. Each of its paths must also be one of theirs.
+    LinkOnly,
+    /// With and without: the stubs that links use either way.
+    Both,
+}
+
+impl Fetch {
+    /// Whether such archives go with those before them, and into their store folder.
+    pub fn is_addition(self) -> bool {
+        self != Self::Full
+    }
 }
 
 impl Unpack {
+    pub fn is_fetched(&self, link_only: bool) -> bool {
+        self.fetch != Some(if link_only { Fetch::Full } else { Fetch::LinkOnly })
+    }
+
     pub fn each(&self) -> impl Iterator<Item = (&Self, &Artifact)> {
         self.archives.iter().map(move |archive| (self, archive))
     }

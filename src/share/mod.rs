@@ -41,7 +41,8 @@ impl<'a> Wanted<'a> {
     /// What the environments of `plans` hold, by key.
     pub fn results(plans: impl IntoIterator<Item = &'a Plan>) -> BTreeMap<Key, Self> {
         let of_plan = |plan: &'a Plan| {
-            let unpacked = plan.packages.iter().flat_map(|package| &package.unpack).flat_map(Unpack::each);
+            let unpacked = plan.packages.iter().flat_map(|package| &package.unpack);
+            let unpacked = unpacked.filter(|unpack| unpack.is_fetched(plan.link_only)).flat_map(Unpack::each);
             let built = plan.builds().map(|(package, build)| Self {
                 key: plan.build_key(package, build),
                 name: format!("the build of {}", package.tool),

@@ -18,6 +18,8 @@ use crate::store::archive::Placeholder;
 pub(super) const PRIVATE: &str = ".cutool";
 pub(super) const LEASE: &str = ".cutool/lease";
 const RECORD: &str = ".cutool/assembly";
+/// A link-only folder has its record under this name instead, so that one `stat` tells a complete folder.
+pub const LINK_ONLY_RECORD: &str = ".cutool/link-only";
 
 pub(super) const USES: &str = ".cutool/uses";
 
@@ -59,6 +61,9 @@ pub struct Assembly {
     /// Whether it is only a part of environments, and goes when the last of them does.
     #[serde(default)]
     pub is_part: bool,
+    /// Whether it, or a folder that it links to, has stubs in place of libraries. It is completed in place.
+    #[serde(default)]
+    pub is_link_only: bool,
 }
 
 /// The file in a folder: its assembly, and whatever its maker needs to make it again.
@@ -121,7 +126,7 @@ pub(super) fn folders<'a>(merged: &'a Merged<'_>) -> BTreeSet<&'a str> {
 
 impl Store {
     pub fn assembly(&self, env: &str) -> Option<Assembly> {
-        let mut assembly: Assembly = read_sealed(&self.env_path(env).join(RECORD))?;
+        let mut assembly: Assembly = self.record(env)?;
         if assembly.tools.is_empty() {
             assembly.tools = assembly.layers.iter().map(|layer| layer.group.clone()).collect();
             assembly.tools.dedup();
@@ -131,12 +136,25 @@ impl Store {
 
     /// What the maker of `env` recorded.
     pub fn origin<O: serde::de::DeserializeOwned>(&self, env: &str) -> Option<O> {
-        read_sealed::<Record<Assembly, O>>(&self.env_path(env).join(RECORD)).map(|record| record.origin)
+        self.record::<Record<Assembly, O>>(env).map(|record| record.origin)
     }
 
-    /// Costs one `stat`. The record is as old as every stored file, so a purge by age takes it too.
+    fn record<T: serde::de::DeserializeOwned>(&self, env: &str) -> Option<T> {
+        [RECORD, LINK_ONLY_RECORD].iter().find_map(|name| read_sealed(&self.env_path(env).join(name)))
+    }
+
+    /// Costs one `stat` for a complete folder. The record is as old as every stored file, so a purge by age takes it too.
     pub fn has_record(&self, env: &str) -> bool {
+        self.is_complete(env) || self.is_link_only(env)
+    }
+
+    /// Whether `env` is there, with its real libraries.
+    pub fn is_complete(&self, env: &str) -> bool {
         self.env_path(env).join(RECORD).exists()
+    }
+
+    pub fn is_link_only(&self, env: &str) -> bool {
+        self.env_path(env).join(LINK_ONLY_RECORD).exists()
     }
 
     /// The content of a template, for an environment that is seen at `root`.
@@ -197,7 +215,10 @@ impl Store {
         fs_err::create_dir_all(folder.join(PRIVATE))?;
         lease::open_lock(&folder.join(LEASE))?;
         let uses: String = assembly.uses.iter().flat_map(|name| [name, "\n"]).collect();
-        for (name, content) in [(USES, uses.into_bytes()), (RECORD, seal(&Record { assembly, origin }))] {
+        let (record, other) =
+            if assembly.is_link_only { (LINK_ONLY_RECORD, RECORD) } else { (RECORD, LINK_ONLY_RECORD) };
+        super::remove(&folder.join(other))?;
+        for (name, content) in [(USES, uses.into_bytes()), (record, seal(&Record { assembly, origin }))] {
             super::remove(&folder.join(name))?;
             write_new(&folder.join(name), &content, false)?;
         }

@@ -22,7 +22,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-pub use assemble::{Assembly, Layer, Merged, Placed, linked_folders};
+pub use assemble::{Assembly, LINK_ONLY_RECORD, Layer, Merged, Placed, linked_folders};
 pub use builder::FolderBuilder;
 pub use gc::{Collected, Keep, Removed, Usage};
 pub use lease::{Lease, Writer};

@@ -2,13 +2,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::cli::{Outcome, output};
-use crate::ops::{Context, Selection};
+use crate::ops::{Context, LinkOnly, Selection};
 use crate::run::enter::{self, ScriptFormat};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    link_only: LinkOnly,
     /// Add an installation from outside the lock; may be repeated
     #[arg(long, value_name = "DIR")]
     prefix: Vec<PathBuf>,
@@ -21,7 +23,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
-    let variables = crate::ops::enter::variables(context, &args.selection, &args.prefix)?;
+    let variables = crate::ops::enter::variables(context, &args.link_only.apply(&args.selection)?, &args.prefix)?;
     let format = if args.json { ScriptFormat::Json } else { args.format };
     output::print(enter::script(&variables, format))?;
     Ok(ExitCode::SUCCESS)

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use crate::base::diagnostic::Result;
 use crate::cli::{Outcome, exit_code, output};
-use crate::ops::Context;
 use crate::ops::enter::matrix::{Matrix, Row};
+use crate::ops::{Context, LinkOnly};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -15,6 +15,8 @@ pub struct Args {
     /// Only this profile; may be repeated
     #[arg(short, long)]
     profile: Vec<String>,
+    #[command(flatten)]
+    link_only: LinkOnly,
     /// Skip the rest after a failure
     #[arg(long, requires = "command")]
     fail_fast: bool,
@@ -27,8 +29,9 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
-    let Args { target: targets, profile: profiles, fail_fast, json, command } = &args;
-    let matrix = Matrix { profiles, targets, command, fail_fast: *fail_fast, divert_output: *json };
+    let Args { target: targets, profile: profiles, link_only, fail_fast, json, command } = &args;
+    let link_only = link_only.is_on()?;
+    let matrix = Matrix { profiles, targets, command, fail_fast: *fail_fast, link_only, divert_output: *json };
     let rows = matrix.run(context, output::error)?;
     let passed = rows.iter().all(|row| !row.failed);
     if args.json {

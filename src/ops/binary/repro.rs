@@ -5,12 +5,12 @@ use std::path::Path;
 
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::binary::repro::{self, Comparison};
-use crate::ops::{Context, Selection};
+use crate::ops::{Context, LinkOnly, Selection};
 use crate::run::enter::{Launch, SandboxOptions};
 use crate::run::sandbox::{self, Streams};
 
 pub fn check(context: &Context, selection: &Selection, command: &[OsString]) -> Result<Comparison> {
-    let ready = context.ready(selection, Some(Path::new(sandbox::ENV)))?;
+    let ready = context.ready(&LinkOnly::default().apply(selection)?, Some(Path::new(sandbox::ENV)))?;
     let (scratch, logs) = (tempfile::tempdir()?, tempfile::tempdir()?);
     repro::check(&ready.project, scratch.path(), |round| {
         context.status(format_args!("build {} of 2", round.number));

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::tasks;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::ops::{Context, Selection};
+use crate::ops::{Context, Selection, link_only};
 use crate::project::Resolved;
 use crate::project::manifest::{DEFAULT_PROFILE, Tasks};
 use crate::project::resolve::Unlock;
@@ -21,6 +21,7 @@ pub struct Matrix<'a> {
     /// A task or a program, with its arguments. If it is empty, the environments are only listed.
     pub command: &'a [OsString],
     pub fail_fast: bool,
+    pub link_only: bool,
     /// Whether the command's output goes to stderr, to leave stdout for a report.
     pub divert_output: bool,
 }
@@ -100,7 +101,9 @@ impl Matrix<'_> {
             }
             words => words.to_vec(),
         };
-        let ready = context.ready(&selection(&row.profile, &row.target), None)?;
+        let selection = Selection { link_only: self.link_only, ..selection(&row.profile, &row.target) };
+        let ready = context.ready(&selection, None)?;
+        link_only::explain(context, &ready)?;
         let launch = Launch { ready: &ready, command, extra: Vec::new() };
         let mut command = launch.plain(context.store()?, context.settings()?, &[])?;
         if self.divert_output {

@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::process::ExitStatus;
 
-use super::{Context, Selection};
+use super::{Context, LinkOnly, Selection, link_only};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::run::enter::{Launch, SandboxOptions};
 use crate::run::host::variables;
@@ -21,6 +21,8 @@ use crate::run::sandbox::{self, Mount, Network};
 pub struct ShellOptions {
     #[command(flatten)]
     pub selection: Selection,
+    #[command(flatten)]
+    pub link_only: LinkOnly,
     /// Let in an installation from outside the lock, such as a cluster's MPI; may be repeated
     #[arg(long, value_name = "DIR")]
     pub prefix: Vec<PathBuf>,
@@ -46,7 +48,8 @@ pub enum Ending {
 }
 
 /// Runs `command`, or the user's shell if it is empty. Outside a sandbox, this process becomes the command.
-pub fn shell(context: &Context, options: ShellOptions, command: Vec<OsString>) -> Result<Ending> {
+pub fn shell(context: &Context, mut options: ShellOptions, command: Vec<OsString>) -> Result<Ending> {
+    options.selection.link_only = options.link_only.is_on()?;
     let mut outcome = start(context, &options, &command)?;
     // The program may be one that the store has lost.
     if outcome.is_err() && context.repair_selected(&options.selection)? {
@@ -72,6 +75,7 @@ pub fn shell(context: &Context, options: ShellOptions, command: Vec<OsString>) -
 fn start(context: &Context, options: &ShellOptions, command: &[OsString]) -> Result<io::Result<ExitStatus>> {
     let prefixes = absolute_prefixes(&options.prefix)?;
     let ready = context.ready(&options.selection, options.sandbox.then_some(Path::new(sandbox::ENV)))?;
+    link_only::explain(context, &ready)?;
     let extra = std::env::vars_os().filter(|(name, _)| options.pass_env.contains(name)).collect();
     let launch = Launch { ready: &ready, command: command.to_vec(), extra };
     if !options.sandbox {

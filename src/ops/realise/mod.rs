@@ -3,6 +3,7 @@
 mod repair;
 mod unpack;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -43,8 +44,12 @@ pub struct Realiser<'a> {
 impl Realiser<'_> {
     /// Reads the folders that `packages` are built from, which are relative to `project`.
     pub fn plan(&self, packages: &[Package], project: &Path, seen_at: Option<&Path>) -> Result<Plan> {
-        let mut plan =
-            Plan { packages: packages.to_vec(), sources: BTreeMap::new(), seen_at: seen_at.map(Path::to_owned) };
+        let mut plan = Plan {
+            packages: packages.to_vec(),
+            sources: BTreeMap::new(),
+            seen_at: seen_at.map(Path::to_owned),
+            link_only: false,
+        };
         for (tool, path) in
             packages.iter().filter_map(|package| Some((&package.tool, package.build.as_ref()?.path.as_ref()?)))
         {
@@ -60,6 +65,7 @@ impl Realiser<'_> {
 
     /// Makes or mends each environment unless it is whole, and claims it. Writes nothing if all are.
     pub fn realise(&self, plans: &[Plan]) -> Result<Vec<Lease>, Error> {
+        let plans = &*self.without_downgrades(plans);
         let folders: Vec<Folders<'_>> = plans.iter().map(|plan| plan.folders(self.store)).collect();
         let torn = self.recover()?;
         if let Some(folder) = folders.iter().flat_map(Folders::all).find(|folder| torn.contains(&folder.name)) {
@@ -85,11 +91,42 @@ impl Realiser<'_> {
         plans.iter().zip(&folders).map(make).collect()
     }
 
-    /// Those that are absent or damaged.
+    /// A damaged folder that had the real libraries may be part of a complete environment, so it must get them back.
+    fn without_downgrades<'p>(&self, plans: &'p [Plan]) -> Cow<'p, [Plan]> {
+        let was_complete = |folder: &&Folder| {
+            let name = &folder.name;
+            folder.assembly.is_link_only && self.store.env_path(name).exists() && !self.store.is_link_only(name)
+        };
+        let would_downgrade =
+            |plan: &Plan| plan.link_only && self.unready(&plan.folders(self.store)).iter().any(was_complete);
+        if plans.iter().any(would_downgrade) {
+            plans.iter().map(|plan| plan.with_link_only(false)).collect()
+        } else {
+            plans.into()
+        }
+    }
+
+    /// Puts the trees that `plans` would have with `--link-only` in the store. Gives the plans that have any.
+    pub fn fetch_stand_ins(&self, plans: &[Plan]) -> Result<Vec<Plan>> {
+        let has_stand_ins =
+            |plan: &&Plan| plan.packages.iter().flat_map(|it| &it.unpack).any(|it| !it.is_fetched(false));
+        let plans = Vec::from_iter(plans.iter().filter(has_stand_ins).map(|plan| plan.with_link_only(true)));
+        self.fetch_archives(&self.store.writer()?, &plans).map_err(Error::into_diagnostic)?;
+        Ok(plans)
+    }
+
+    /// Those that are absent or damaged, or have stubs where the real libraries are wanted.
     fn unready<'f>(&self, folders: &'f Folders<'_>) -> Vec<&'f Folder> {
+        let has_record = |Folder { name, assembly, .. }: &Folder| {
+            self.store.is_complete(name) || assembly.is_link_only && self.store.is_link_only(name)
+        };
         match self.check {
-            Check::Records => folders.all().iter().filter(|folder| !self.store.has_record(&folder.name)).collect(),
-            Check::Files => folders.all().par_iter().filter(|folder| !self.store.is_intact(&folder.name)).collect(),
+            Check::Records => folders.all().iter().filter(|folder| !has_record(folder)).collect(),
+            Check::Files => folders
+                .all()
+                .par_iter()
+                .filter(|folder| !has_record(folder) || !self.store.is_intact(&folder.name))
+                .collect(),
         }
     }
 

@@ -66,7 +66,10 @@ impl Realiser<'_> {
 
     /// Mends the folder `name` by the plan of any environment among its `users`.
     fn restore(&self, writer: &Writer<'_>, name: &str, users: &[String]) -> Result<()> {
-        for plan in users.iter().filter_map(|user| self.store.origin::<Plan>(user)) {
+        let mut plans = Vec::from_iter(users.iter().filter_map(|user| self.store.origin::<Plan>(user)));
+        // It gets stubs only if no user has the real libraries.
+        plans.sort_by_key(|plan| plan.link_only);
+        for plan in plans {
             let folders = plan.folders(self.store);
             // In a store that was moved, the plan gives other names.
             let Some(folder) = folders.all().iter().find(|folder| folder.name == name) else { continue };

@@ -38,12 +38,16 @@ impl Environments {
         Ok(all)
     }
 
-    /// Fetches and builds them. They stay in the store while the leases do.
+    /// Fetches and builds them, and what stands in for their libraries with `--link-only`. They stay in the store
+    /// while the leases do.
     pub fn realise(&self, context: &Context) -> Result<(Vec<Plan>, Vec<Lease>)> {
         let mut project = context.project()?;
         context.register(&project, &Selection::default())?;
         let resolved = context.lock(&mut project, Unlock::Nothing)?;
-        Ok(context.realise(&project, &self.pick(&resolved)?, None)?.into_iter().unzip())
+        let (mut plans, leases): (Vec<_>, _) =
+            context.realise(&project, &self.pick(&resolved)?, None)?.into_iter().unzip();
+        plans.extend(context.realiser()?.fetch_stand_ins(&plans)?);
+        Ok((plans, leases))
     }
 }
 

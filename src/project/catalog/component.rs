@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::recipe::{Choice, Condition, Definition, Template};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::layout::Layout;
+use crate::project::package::Fetch;
 
 /// The option by which a manifest asks for components.
 pub const COMPONENTS: &str = "components";
@@ -38,6 +39,14 @@ pub struct ComponentSource {
     pub into: Option<Template>,
     #[serde(default)]
     pub layout: Layout,
+    /// With `link-only` or `both`, the row is no source by itself. Every such row that fits adds to a component's source.
+    pub fetch: Option<Fetch>,
+}
+
+impl ComponentSource {
+    pub fn is_addition(&self) -> bool {
+        self.fetch.is_some_and(Fetch::is_addition)
+    }
 }
 
 impl Definition {

@@ -41,6 +41,12 @@ impl<'a> Archives<'a> {
         for (_, replacement) in &mut layout.moves {
             *replacement = context.render(replacement)?;
         }
+        for stub in &mut layout.stub {
+            stub.cpu = context.render(&stub.cpu)?;
+            if let Some(header) = &mut stub.header {
+                header.soname = context.render(&header.soname)?;
+            }
+        }
         let mut archives = Vec::new();
         for text in context.render(words)?.split_whitespace() {
             let word = PinWord::from(text);
@@ -61,7 +67,7 @@ impl<'a> Archives<'a> {
                 self.inputs.pins.entry(word.set.to_owned()).or_default().insert(name.to_owned(), pin);
             }
         }
-        Ok((!archives.is_empty()).then_some(Unpack { into, layout, archives, separate: false }))
+        Ok((!archives.is_empty()).then_some(Unpack { into, layout, archives, separate: false, fetch: None }))
     }
 
     /// A newer cutool may ship other builds under the same recipe. They wait for `update`.

@@ -115,7 +115,11 @@ fn exports(archives: &mut Archives<'_>, parts: &[&Part]) -> Result<Package> {
             let new = unpack.archives.iter().filter(|pin| package.archives().all(|(_, old)| old.sha256 != pin.sha256));
             archives.inputs.components.extend(new.map(|pin| (pin.sha256, component.to_owned())));
         }
-        package.unpack.extend(unpack.map(|unpack| Unpack { separate: group.component.is_some(), ..unpack }));
+        package.unpack.extend(unpack.map(|unpack| Unpack {
+            separate: group.component.is_some(),
+            fetch: group.fetch,
+            ..unpack
+        }));
     }
     for part in parts {
         let into = scope.parse(part.into.as_ref().unwrap_or(&recipe.tool))?;

@@ -59,7 +59,7 @@ fn outline(record: &Record, edits: &[Edit]) -> Environment {
     let package = |tool: &ToolInputs| {
         let unpack = tool.pins.iter().filter_map(|(set, pins)| {
             let (into, archives) = (set.parse().or_else(|_| tool.tool.parse()).ok()?, pins.values().cloned().collect());
-            Some(Unpack { into, layout: Default::default(), archives, separate: false })
+            Some(Unpack { into, layout: Default::default(), archives, separate: false, fetch: None })
         });
         let unpack = unpack.collect();
         let (tool, version, recipe) = (tool.tool.clone(), tool.version.clone(), tool.recipe.clone());

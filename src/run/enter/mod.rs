@@ -22,8 +22,9 @@ use crate::base::name::Variable;
 use crate::project::Project;
 use crate::project::catalog::HostAccess;
 use crate::project::manifest::Shell;
+use crate::run::host::variables::LINK_ONLY;
 use crate::run::{build, env};
-use crate::store::{Assembly, Lease, ProjectState, Store, linked_folders};
+use crate::store::{Assembly, LINK_ONLY_RECORD, Lease, ProjectState, Store, linked_folders};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Entry {
@@ -33,6 +34,8 @@ pub struct Entry {
     pub target: String,
     /// The tools that the command line added.
     pub with: Vec<String>,
+    /// Whether stubs will do. The environment may have the real libraries all the same.
+    pub link_only: bool,
     /// With the placeholders that [`env::variables`] expands.
     pub variables: BTreeMap<Variable, String>,
     pub shell: Shell,
@@ -69,7 +72,8 @@ impl Entry {
         let entry: Self = store.cached(key)?;
         let unchanged = entry.sources.iter().all(|(path, was)| build::fingerprint(&project.root.join(path)) == *was);
         let lease = store.lease(&entry.env)?;
-        let is_sound = store.has_record(&entry.env) && store.torn_folders().is_some_and(|torn| torn.is_empty());
+        let is_there = if entry.link_only { store.has_record(&entry.env) } else { store.is_complete(&entry.env) };
+        let is_sound = is_there && store.torn_folders().is_some_and(|torn| torn.is_empty());
         (unchanged && is_sound).then_some((entry, lease))
     }
 
@@ -81,7 +85,11 @@ impl Entry {
         // The name makes the file change with the environment, for build systems that watch it.
         let mut script = format!("#!/bin/sh\n# Last seen with {}.\nprogram=", self.env).into_bytes();
         script.extend(quote_path(&std::env::current_exe()?)?);
-        script.extend(b"\n[ -x \"$program\" ] || program=cutool\nCUTOOL_HOME=");
+        script.extend(b"\n[ -x \"$program\" ] || program=cutool\n");
+        // A build that an editor starts must not fetch the real libraries, and fetching them must not change this file.
+        script.extend(
+            format!("[ ! -e \"${{0%/*}}/env/{LINK_ONLY_RECORD}\" ] || export {LINK_ONLY}=1\nCUTOOL_HOME=").bytes(),
+        );
         script.extend(quote_path(store.root().parent().unwrap_or(store.root()))?);
         script.extend(b" exec \"$program\" -C ");
         script.extend(quote_path(project)?);
@@ -127,6 +135,7 @@ impl Ready {
         let stable = if root == self.path { &self.stable } else { root };
         let mut variables = env::variables(&self.entry.env, &self.entry.variables, root, stable);
         variables.insert("CUTOOL_PROFILE".into(), self.entry.profile.clone());
+        variables.extend(self.entry.link_only.then(|| (LINK_ONLY.into(), "1".into())));
         variables.extend(self.entry.shell.env.iter().map(|(name, value)| (name.to_string(), value.clone())));
         variables
     }

@@ -135,10 +135,11 @@ impl<'a> Folders<'a> {
         let name = if self.plan.is_format1() {
             format1::environment_name(self.plan, place)
         } else {
-            self.key(&layers, &links, place, is_environment).short()
+            self.key(units().flat_map(|unit| &unit.all_layers), &links, place, is_environment).short()
         };
+        let is_link_only = closure.iter().any(|node| self.units.get(*node).is_some_and(|unit| unit.is_link_only));
         if !self.plan.is_format1() && (is_environment || !links.is_empty()) {
-            let tree = Key::builder("links").field(&name).finish();
+            let tree = Key::builder(if is_link_only { "link-only links" } else { "links" }).field(&name).finish();
             layers.push(Layer { name: "the links to other tools".into(), group: "links".into(), into: None, tree });
         }
         let others = closure.iter().filter(|node| !nodes.contains(node));
@@ -155,8 +156,14 @@ impl<'a> Folders<'a> {
             Some(environment) => environment.with_file_name(&name),
             None => store.env_path(&name),
         };
-        let assembly =
-            Assembly { layers, seen_at: Some(seen_at), uses: Vec::from_iter(uses), tools, is_part: !is_environment };
+        let assembly = Assembly {
+            layers,
+            seen_at: Some(seen_at),
+            uses: Vec::from_iter(uses),
+            tools,
+            is_part: !is_environment,
+            is_link_only,
+        };
         Folder { name, assembly, links, units: own }
     }
 
@@ -181,7 +188,13 @@ impl<'a> Folders<'a> {
         needed.into_iter().map(link).collect()
     }
 
-    fn key(&self, layers: &[Layer], links: &BTreeMap<String, Link>, place: Option<&Path>, is_environment: bool) -> Key {
+    fn key<'l>(
+        &self,
+        layers: impl Iterator<Item = &'l Layer>,
+        links: &BTreeMap<String, Link>,
+        place: Option<&Path>,
+        is_environment: bool,
+    ) -> Key {
         let mut key = Key::builder("folder").list(place.map(|place| place.as_os_str().as_encoded_bytes()));
         for layer in layers {
             key = key.list(layer.into.as_ref().map(|into| into.as_str())).field(layer.tree.0);

@@ -30,11 +30,20 @@ pub struct Plan {
     pub sources: BTreeMap<String, (PathBuf, ContentHash)>,
     /// Where it will be seen, if not at its place in the store.
     pub seen_at: Option<PathBuf>,
+    /// Whether stubs stand in for the libraries that have them. The folders have the same names either way, so that
+    /// what is built with stubs finds the real libraries once they are fetched.
+    #[serde(default)]
+    pub link_only: bool,
 }
 
 impl Plan {
     pub fn folders(&self, store: &Store) -> Folders<'_> {
         Folders::of(self, store)
+    }
+
+    #[must_use]
+    pub fn with_link_only(&self, link_only: bool) -> Self {
+        Self { link_only, ..self.clone() }
     }
 
     /// Whether the tools come from a version 1 lock, and so share one folder.
@@ -96,6 +105,11 @@ impl Plan {
         let files = ".pending".parse().map(|name| (build.into.join(&name), String::new())).into_iter().collect();
         let hide_from_builds = vec![build.into.clone()];
         packages.push(Package { tool: package.tool.clone(), files, hide_from_builds, ..Package::default() });
-        Self { packages, sources: self.sources.clone(), seen_at: seen_at.map(Path::to_owned) }
+        Self {
+            packages,
+            sources: self.sources.clone(),
+            seen_at: seen_at.map(Path::to_owned),
+            link_only: self.link_only,
+        }
     }
 }

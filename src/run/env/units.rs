@@ -9,7 +9,7 @@ use super::{Plan, format1};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::Key;
 use crate::base::name::RelPath;
-use crate::project::package::{Package, ROOT, STORE, Unpack};
+use crate::project::package::{Fetch, Package, ROOT, STORE, Unpack};
 use crate::store::archive::Placeholder;
 use crate::store::{Entry, Layer, Staging, Tree};
 
@@ -22,6 +22,10 @@ pub struct Unit<'a> {
     /// Whether this is the tool itself, to which other units under the same folder only add.
     pub is_main: bool,
     pub layers: Vec<Layer>,
+    /// What its folder is named after: the layers that it has with `--link-only`, and those that it has without.
+    pub all_layers: Vec<Layer>,
+    /// Whether it lacks some of them because of `--link-only`.
+    pub is_link_only: bool,
     /// Whether a file in it will hold the folder's own path.
     pub names_its_place: bool,
     /// What the recipe writes itself. The last layer holds these.
@@ -60,11 +64,11 @@ fn split_package<'a>(plan: &Plan, package: &'a Package) -> Vec<Unit<'a>> {
     let new = |top| Unit::new(package, top);
     for unpack in &package.unpack {
         let top = top(&unpack.into);
-        if unpack.separate {
+        if unpack.separate && !unpack.fetch.is_some_and(Fetch::is_addition) {
             separate.push(Unit { is_main: false, ..new(top) });
         }
         let own = separate.last_mut().filter(|_| unpack.separate);
-        own.unwrap_or_else(|| shared.entry(top).or_insert_with(|| new(top))).add_archives(unpack);
+        own.unwrap_or_else(|| shared.entry(top).or_insert_with(|| new(top))).add_archives(unpack, plan.link_only);
     }
     if let Some(build) = &package.build {
         let unit = shared.entry(top(&build.into)).or_insert_with(|| new(top(&build.into)));
@@ -89,17 +93,35 @@ fn split_package<'a>(plan: &Plan, package: &'a Package) -> Vec<Unit<'a>> {
 impl<'a> Unit<'a> {
     fn new(package: &'a Package, top: &'a str) -> Self {
         let (files, links, is_main) = (Texts::new(), Texts::new(), top == package.tool);
-        Self { package, top, is_main, layers: Vec::new(), names_its_place: false, files, links, built_with: &[] }
+        Self {
+            package,
+            top,
+            is_main,
+            layers: Vec::new(),
+            all_layers: Vec::new(),
+            is_link_only: false,
+            names_its_place: false,
+            files,
+            links,
+            built_with: &[],
+        }
     }
 
     fn add_layer(&mut self, name: String, into: Option<RelPath>, tree: Key) {
-        self.layers.push(Layer { name, group: self.package.tool.clone(), into, tree });
+        let layer = Layer { name, group: self.package.tool.clone(), into, tree };
+        self.all_layers.push(layer.clone());
+        self.layers.push(layer);
     }
 
-    fn add_archives(&mut self, unpack: &Unpack) {
+    fn add_archives(&mut self, unpack: &Unpack, link_only: bool) {
         self.names_its_place |= !unpack.layout.relocate.is_empty();
+        self.is_link_only |= link_only && unpack.is_fetched(true) != unpack.is_fetched(false);
+        let count = self.layers.len();
         for archive in &unpack.archives {
             self.add_layer(archive.file.to_string(), Some(unpack.into.clone()), unpack.tree_key(archive));
+        }
+        if !unpack.is_fetched(link_only) {
+            self.layers.truncate(count);
         }
     }
 
@@ -143,7 +165,7 @@ impl<'a> Unit<'a> {
     pub fn need_of(&self, other: &Self) -> Option<Need> {
         if self.top == other.top {
             // A program that is added to a tool looks for that tool's files beside its own.
-            let is_only_links = self.layers.len() == 1 && self.files.is_empty() && !self.links.is_empty();
+            let is_only_links = self.all_layers.len() == 1 && self.files.is_empty() && !self.links.is_empty();
             return (other.is_main && !self.is_main && !is_only_links).then_some(Need::Main);
         }
         let leads_there = |(path, target): (&RelPath, &String)| top_of_target(path, target) == other.top;
@@ -189,7 +211,7 @@ fn names_folder(text: &str, top: &str) -> bool {
 pub fn labels<'u>(units: impl IntoIterator<Item = &'u Unit<'u>>) -> Vec<String> {
     let label = |unit: &Unit<'_>| {
         let is_addition = unit.top == unit.package.tool && !unit.is_main;
-        let name = unit.layers.first().filter(|_| is_addition).map(|layer| layer.name.clone());
+        let name = unit.all_layers.first().filter(|_| is_addition).map(|layer| layer.name.clone());
         name.unwrap_or_else(|| format!("{} {}", unit.package.tool, unit.package.version))
     };
     Vec::from_iter(units.into_iter().map(label).collect::<BTreeSet<_>>())

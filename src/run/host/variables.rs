@@ -21,6 +21,8 @@ pub type Variables = BTreeMap<OsString, OsString>;
 pub const PROJECT: &str = "CUTOOL_PROJECT";
 /// The installations from outside the lock that a shell has, with `:` between them.
 pub const PREFIXES: &str = "CUTOOL_PREFIXES";
+/// As `--link-only`. A shell that was asked for with that has it too, for the commands that run inside.
+pub const LINK_ONLY: &str = "CUTOOL_LINK_ONLY";
 
 /// All that decides a shell's variables, but for those of the caller.
 #[derive(Debug, Serialize, Deserialize)]

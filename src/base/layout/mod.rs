@@ -1,11 +1,14 @@
 //! The rules that say which files of an archive are kept, and where.
 
+mod stub;
+
 use std::borrow::Cow;
 
 use bstr::ByteVec;
 use globset::{GlobBuilder, GlobSet};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use stub::Machine;
 
 use crate::base::artifact::Artifact;
 use crate::base::digest::Key;
@@ -20,6 +23,8 @@ pub enum Error {
     Regex(#[from] regex::Error),
     #[error(transparent)]
     Name(#[from] name::Error),
+    #[error(transparent)]
+    Cpu(#[from] stub::UnknownCpu),
 }
 
 /// Applied in the order of the fields. Globs see a path after it has been moved.
@@ -36,6 +41,9 @@ pub struct Layout {
     pub drop: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub edit: Vec<Edit>,
+    /// Files that become link stubs. The first rule that matches applies.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stub: Vec<Stub>,
     /// Files in which the prefix that a conda package was built in becomes the folder that it lands in.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relocate: Vec<String>,
@@ -57,6 +65,25 @@ pub struct Edit {
     pub replace: String,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stub {
+    pub files: String,
+    pub cpu: String,
+    /// With none, the files are shared libraries.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub header: Option<StubHeader>,
+}
+
+/// How a C header becomes the stub of its library.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StubHeader {
+    pub soname: String,
+    /// A regular expression, whose first group is the name of a function.
+    pub functions: String,
+}
+
 impl Layout {
     /// Names what these rules make of an archive. Its file name counts, since that picks the format.
     pub fn key_for(&self, archive: &Artifact) -> Key {
@@ -65,16 +92,21 @@ impl Layout {
 
     /// The rules as they enter a key.
     pub fn key_text(&self) -> String {
-        let Self { moves, keep, drop, edit, relocate, conda, alias } = self;
+        let Self { moves, keep, drop, edit, stub, relocate, conda, alias } = self;
         let pairs = |pairs: &[(String, String)]| array(pairs.iter().map(|(find, replace)| strings([find, replace])));
         let edits = edit.iter().map(|Edit { files, find, replace }| {
             object([("files", string(files)), ("find", string(find)), ("replace", string(replace))])
+        });
+        let stubs = stub.iter().map(|Stub { files, cpu, header }| {
+            let header = header.iter().flat_map(|StubHeader { soname, functions }| [soname, functions]);
+            strings([files, cpu].into_iter().chain(header))
         });
         let fields = [
             ("move", pairs(moves)),
             ("keep", strings(keep)),
             ("drop", strings(drop)),
             ("edit", array(edits)),
+            ("stub", array(stubs)),
             ("relocate", strings(relocate)),
             ("conda", or_null(conda.then(|| true.to_string()))),
             ("alias", pairs(alias)),
@@ -89,11 +121,17 @@ impl Layout {
         let edits = self.edit.iter().map(|edit| {
             Ok((globs([&edit.files])?, regex::bytes::Regex::new(&edit.find)?, Vec::unescape_bytes(&edit.replace)))
         });
+        let stubs = self.stub.iter().map(|Stub { files, cpu, header }| {
+            let header =
+                header.as_ref().map(|it| regex::bytes::Regex::new(&it.functions).map(|find| (it.soname.clone(), find)));
+            Ok(StubRule { files: globs([files])?, machine: cpu.parse()?, header: header.transpose()? })
+        });
         Ok(Rules {
             moves: pairs(&self.moves)?,
             keep: globs(&self.keep)?,
             drop: globs(&self.drop)?,
             edits: edits.collect::<Result<_, Error>>()?,
+            stubs: stubs.collect::<Result<_, Error>>()?,
             relocate: globs(&self.relocate)?,
             conda: self.conda,
             aliases: pairs(&self.alias)?,
@@ -117,9 +155,26 @@ pub struct Rules {
     keep: GlobSet,
     drop: GlobSet,
     edits: Vec<(GlobSet, regex::bytes::Regex, Vec<u8>)>,
+    stubs: Vec<StubRule>,
     relocate: GlobSet,
     pub conda: bool,
     aliases: Vec<(Regex, String)>,
+}
+
+#[derive(Debug)]
+struct StubRule {
+    files: GlobSet,
+    machine: Machine,
+    /// The soname, and what finds the functions.
+    header: Option<(String, regex::bytes::Regex)>,
+}
+
+impl StubRule {
+    fn apply(&self, content: Vec<u8>) -> Vec<u8> {
+        let Some((soname, find)) = &self.header else { return stub::from_library(content, self.machine) };
+        let functions = find.captures_iter(&content).filter_map(|found| Some(found.get(1)?.as_bytes()));
+        stub::from_functions(soname, &functions.collect(), self.machine)
+    }
 }
 
 impl Rules {
@@ -136,14 +191,22 @@ impl Rules {
     }
 
     pub fn edits(&self, path: &RelPath) -> bool {
-        self.edits.iter().any(|(files, ..)| files.is_match(path))
+        self.edits.iter().any(|(files, ..)| files.is_match(path)) || self.stub(path).is_some()
+    }
+
+    fn stub(&self, path: &RelPath) -> Option<&StubRule> {
+        self.stubs.iter().find(|rule| rule.files.is_match(path))
     }
 
     pub fn edit(&self, path: &RelPath, content: &[u8]) -> Vec<u8> {
         let edits = self.edits.iter().filter(|(files, ..)| files.is_match(path));
-        edits.fold(content.to_vec(), |content, (_, find, replace)| {
+        let edited = edits.fold(content.to_vec(), |content, (_, find, replace)| {
             find.replace_all(&content, replace.as_slice()).into_owned()
-        })
+        });
+        match self.stub(path) {
+            Some(rule) => rule.apply(edited),
+            None => edited,
+        }
     }
 
     pub fn relocates_any(&self) -> bool {
