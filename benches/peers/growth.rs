@@ -61,8 +61,8 @@ fn binaries(project: &Project<'_>) {
     });
     row("`inspect` on a wheel", SMALL, "libraries", |count| {
         let read = |n| (format!("k/libk{n}.so"), fs::read(project.folder.join(format!("lib/libk{n}.so"))).unwrap());
-        let info = ("k-1.dist-info/WHEEL".to_owned(), b"Wheel-Version: 1.0\n".to_vec());
-        fs::write(project.folder.join("k-1-py3-none-linux_x86_64.whl"), zip((1..=count).map(read).chain([info])))
+        let info = ["WHEEL", "METADATA"].map(|name| (format!("k-1.dist-info/{name}"), Vec::new()));
+        fs::write(project.folder.join("k-1-py3-none-linux_x86_64.whl"), zip((1..=count).map(read).chain(info)))
             .unwrap();
         median(3, || project.command("inspect k-1-py3-none-linux_x86_64.whl"))
     });
