@@ -2,7 +2,7 @@
 # Runs the build machine's compiler or archiver of the same name, which cutool fetches the first time.
 root=${0%/for-build/bin/*}
 gcc=$root/gcc-for-build
-if [ ! -d "$gcc/bin" ]; then
+if [ ! -d "$gcc/libexec" ]; then
     cutool ${CUTOOL_OFFLINE:+--offline} fetch --environment "${CUTOOL_ENV_ID-}" </dev/null >&2 || {
         echo "hint: run 'cutool fetch --target ${CUTOOL_TARGET-TARGET}' outside the shell to get the build machine's compiler" >&2
         exit 1

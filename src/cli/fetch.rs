@@ -12,10 +12,15 @@ pub struct Args {
     /// Every target and profile
     #[arg(long, conflicts_with_all = ["target", "profile", "with"])]
     all: bool,
+    /// Complete this environment of the store; the wrapper of a tool that comes on demand calls it
+    #[arg(long, hide = true, value_name = "ID", conflicts_with_all = ["target", "profile", "with", "all"])]
+    environment: Option<String>,
 }
 
 pub fn run(context: &Context, args: Args) -> Outcome {
-    if args.all {
+    if let Some(name) = &args.environment {
+        context.fetch_on_demand(name)?;
+    } else if args.all {
         for (slot, path) in context.fetch_all(args.link_only.is_on()?)? {
             context.status(format_args!("ready for {slot}: {}", path.display()));
         }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::realise::{Check, Realiser};
 use super::{Context, Selection};
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::progress::Event;
 use crate::net;
 use crate::project::Project;
 use crate::project::lock::{Environment, Slot};
+use crate::project::package::{Package, Unpack};
 use crate::project::resolve::{self, Request, Unlock};
 use crate::run::enter::{self, Entry, Ready, Summary};
 use crate::run::env::Plan;
@@ -22,7 +23,7 @@ impl Context {
             store: self.store()?,
             settings: self.settings()?,
             progress: &*self.progress,
-            check: Check::Files,
+            check: Check::Everything,
         })
     }
 
@@ -41,7 +42,17 @@ impl Context {
 
     /// Makes the selected environment ready, and restores any of its files that are missing or changed.
     pub fn fetch(&self, selection: &Selection) -> Result<Ready> {
-        self.prepare(selection, None, Check::Files)
+        self.prepare(selection, None, if self.options.offline { Check::Files } else { Check::Everything })
+    }
+
+    /// Adds the tools that come on demand to the environment `name`. The project's lock may have moved on since.
+    pub fn fetch_on_demand(&self, name: &str) -> Result<()> {
+        let store = self.store()?;
+        let plan = store.envs()?.iter().find(|known| *known == name).and_then(|name| store.origin::<Plan>(name));
+        let plan = plan.ok_or_else(|| {
+            Diagnostic::new(format!("the store has no environment `{name}`")).hint("enter the shell again")
+        })?;
+        self.realiser()?.realise(&[plan]).map(drop).map_err(net::Error::into_diagnostic)
     }
 
     /// Restores the files of the selected environment, if it is in the store and some are missing or changed.
@@ -69,7 +80,7 @@ impl Context {
         self.register(&project, &Selection::default())?;
         let resolved = self.lock(&mut project, Unlock::Nothing)?;
         let wanted = resolved.all()?;
-        let _leases = self.realise_with(&project, &wanted, None, link_only, Check::Files)?;
+        let _leases = self.realise_with(&project, &wanted, None, link_only, Check::Everything)?;
         // Each way to ask for one is then a look-up, also once the store is read-only.
         let prepare = |selection| self.prepare(&Selection { link_only, ..selection }, None, Check::Records);
         prepare(Selection::default())?;
@@ -89,7 +100,7 @@ impl Context {
         let cached = Entry::look_up(store, &project, key(&project)).filter(|(entry, _)| {
             check == Check::Records || {
                 self.start_workers();
-                store.is_intact_with_parts(&entry.env)
+                store.is_intact_with_parts(&entry.env) && entry.on_demand.iter().all(|part| store.is_intact(part))
             }
         });
         self.register(&project, selection)?;
@@ -101,24 +112,54 @@ impl Context {
         // Taken first, so that an edit during the build shows next time.
         let paths = environment.packages.iter().filter_map(|package| package.build.as_ref()?.path.clone());
         let sources = paths.map(|path| (path.clone(), build::fingerprint(&project.root.join(path)))).collect();
-        let wanted = [(request.clone(), environment)];
+        let reduced = self.without_unreachable_tools(environment, seen_at)?;
+        let wanted = [(request.clone(), reduced.as_ref().unwrap_or(environment))];
         let (plan, lease) = self.realise_with(&project, &wanted, seen_at, selection.link_only, check)?.remove(0);
-        let description = plan.folders(store).description(store)?;
+        let folders = plan.folders(store);
+        let description = folders.description(store)?;
+        let on_demand = folders.all().iter().filter(|folder| folder.on_demand);
         let entry = Entry {
             env: description.name,
             profile: request.profile.clone(),
             target: environment.slot.target.clone(),
             with: selection.with.clone(),
             link_only: selection.link_only,
+            on_demand: on_demand.map(|folder| folder.name.clone()).collect(),
             variables: description.variables,
             shell: resolved.manifest.profile(&request.profile)?.shell.clone(),
             access: request.host.shell.clone(),
             sources,
             summary: Summary::of(&plan, &environment.gpus).to_text(),
         };
-        // A read-only store takes the long way each time.
-        let _ = store.cache(key(&project), &entry);
+        if reduced.is_none() {
+            // A read-only store takes the long way each time.
+            let _ = store.cache(key(&project), &entry);
+        }
         Ready::new(store, entry, project.root, lease, seen_at)
+    }
+
+    /// A sandbox gets the tools that come on demand at its start. With no network, it does without those that the
+    /// store lacks, since most builds never ask for them. `None` if there are no such tools.
+    fn without_unreachable_tools(
+        &self,
+        environment: &Environment,
+        seen_at: Option<&Path>,
+    ) -> Result<Option<Environment>> {
+        let store = self.store()?;
+        let is_unreachable = |package: &Package| {
+            let is_absent = |(unpack, archive): (&Unpack, _)| store.tree(unpack.tree_key(archive)).is_none();
+            package.on_demand && package.archives().any(is_absent)
+        };
+        if seen_at.is_none() || !self.options.offline || !environment.packages.iter().any(is_unreachable) {
+            return Ok(None);
+        }
+        let mut reduced = environment.clone();
+        reduced
+            .packages
+            .iter_mut()
+            .filter(|package| is_unreachable(package))
+            .for_each(|package| package.unpack.clear());
+        Ok(Some(reduced))
     }
 
     /// Tells `gc` about the project.
@@ -137,7 +178,7 @@ impl Context {
         wanted: &[(Request<'_>, &Environment)],
         seen_at: Option<&Path>,
     ) -> Result<Vec<(Plan, Lease)>> {
-        self.realise_with(project, wanted, seen_at, false, Check::Files)
+        self.realise_with(project, wanted, seen_at, false, Check::Everything)
     }
 
     fn realise_with(

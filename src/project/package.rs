@@ -40,6 +40,9 @@ pub struct Package {
     /// Whether the tool has store folders of its own. The tools of a version 1 lock all share one.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub separate: bool,
+    /// Whether a shell does without the tool's own folder, until one of its programs asks for it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub on_demand: bool,
     /// Lines for the CMake toolchain file.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cmake: Vec<String>,

@@ -88,8 +88,9 @@ impl Assembly {
     pub fn merge<'a>(&'a self, trees: impl IntoIterator<Item = &'a Tree>) -> Result<Merged<'a>> {
         let clash = |path: &str, a: &Layer, b: &Layer| {
             let (first, second) = (std::cmp::min(&a.name, &b.name), std::cmp::max(&a.name, &b.name));
-            Diagnostic::new(format!("{first} and {second} both provide {path}, with different content"))
-                .hint("leave that path out of one of them, with `drop` in its recipe")
+            Diagnostic::new(format!("{first} and {second} both provide {path}, with different content")).hint(
+                "leave that path out of one of them, with `drop` in its recipe; under [conda], choose other versions",
+            )
         };
         let mut merged = Merged::new();
         for (layer, tree) in self.layers.iter().zip(trees) {

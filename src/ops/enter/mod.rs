@@ -76,7 +76,10 @@ fn start(context: &Context, options: &ShellOptions, command: &[OsString]) -> Res
     let prefixes = absolute_prefixes(&options.prefix)?;
     let ready = context.ready(&options.selection, options.sandbox.then_some(Path::new(sandbox::ENV)))?;
     link_only::explain(context, &ready)?;
-    let extra = std::env::vars_os().filter(|(name, _)| options.pass_env.contains(name)).collect();
+    let passed = std::env::vars_os().filter(|(name, _)| options.pass_env.contains(name));
+    // For the wrappers of tools that are fetched on demand.
+    let offline = context.options.offline && !options.sandbox && !ready.entry.on_demand.is_empty();
+    let extra = passed.chain(offline.then(|| ("CUTOOL_OFFLINE".into(), "1".into()))).collect();
     let launch = Launch { ready: &ready, command: command.to_vec(), extra };
     if !options.sandbox {
         return launch.exec(context.store()?, context.settings()?, &prefixes).map(Err);

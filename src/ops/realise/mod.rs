@@ -29,6 +29,8 @@ pub enum Check {
     Records,
     /// One `stat` for each file.
     Files,
+    /// The same, and tools that come on demand must be there too.
+    Everything,
 }
 
 /// Told of a tree, by its key, once it is whole in the store.
@@ -120,11 +122,15 @@ impl Realiser<'_> {
         let has_record = |Folder { name, assembly, .. }: &Folder| {
             self.store.is_complete(name) || assembly.is_link_only && self.store.is_link_only(name)
         };
+        let is_wanted = |folder: &&Folder| {
+            !folder.on_demand || self.check == Check::Everything || self.store.env_path(&folder.name).exists()
+        };
         match self.check {
-            Check::Records => folders.all().iter().filter(|folder| !has_record(folder)).collect(),
-            Check::Files => folders
+            Check::Records => folders.all().iter().filter(is_wanted).filter(|folder| !has_record(folder)).collect(),
+            Check::Files | Check::Everything => folders
                 .all()
                 .par_iter()
+                .filter(is_wanted)
                 .filter(|folder| !has_record(folder) || !self.store.is_intact(&folder.name))
                 .collect(),
         }

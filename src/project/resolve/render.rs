@@ -98,6 +98,10 @@ fn in_order<'s>(solution: &'s Solution<'_>, tools: impl IntoIterator<Item = &'s 
     order
 }
 
+fn is_on_demand(recipe: &Recipe) -> bool {
+    recipe.definition.facts.get("on_demand").and_then(toml::Value::as_bool) == Some(true)
+}
+
 fn exports(archives: &mut Archives<'_>, parts: &[&Part]) -> Result<Package> {
     let Archives { request, recipe, context: scope, .. } = *archives;
     let mut package = Package {
@@ -105,6 +109,7 @@ fn exports(archives: &mut Archives<'_>, parts: &[&Part]) -> Result<Package> {
         version: recipe.version.to_string(),
         recipe: recipe.id.clone(),
         separate: true,
+        on_demand: is_on_demand(recipe) && !request.tools.contains_key(&recipe.tool),
         ..Package::default()
     };
     let groups = components::groups(recipe, request, scope)?;
@@ -168,7 +173,8 @@ fn build_tools(
 ) -> Result<Vec<String>> {
     let mut pending = Vec::from_iter(solution.get_key_value(&recipe.tool).map(|(tool, _)| tool));
     for (tool, chosen) in solution {
-        if chosen.recipe.definition.build.is_none() && is_default(&request.catalog.tools[tool], scope)? {
+        let is_ordinary = chosen.recipe.definition.build.is_none() && !is_on_demand(chosen.recipe);
+        if is_ordinary && is_default(&request.catalog.tools[tool], scope)? {
             pending.push(tool);
         }
     }

@@ -36,6 +36,8 @@ pub struct Entry {
     pub with: Vec<String>,
     /// Whether stubs will do. The environment may have the real libraries all the same.
     pub link_only: bool,
+    /// The store folders that are fetched on demand.
+    pub on_demand: Vec<String>,
     /// With the placeholders that [`env::variables`] expands.
     pub variables: BTreeMap<Variable, String>,
     pub shell: Shell,

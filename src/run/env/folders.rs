@@ -18,6 +18,8 @@ pub type Trees = HashMap<Key, Tree>;
 pub struct Folder {
     pub name: String,
     pub assembly: Assembly,
+    /// Whether it may be absent. Other folders link to it all the same, and keep their names when it comes.
+    pub on_demand: bool,
     /// By top-level name.
     pub(super) links: BTreeMap<String, Link>,
     /// Indices of the units that it holds.
@@ -142,7 +144,13 @@ impl<'a> Folders<'a> {
             let tree = Key::builder(if is_link_only { "link-only links" } else { "links" }).field(&name).finish();
             layers.push(Layer { name: "the links to other tools".into(), group: "links".into(), into: None, tree });
         }
-        let others = closure.iter().filter(|node| !nodes.contains(node));
+        // Nothing can be fetched from inside a sandbox or an image.
+        let on_demand = |node: usize| {
+            seen_at.is_none() && self.units.get(node).is_some_and(|unit| unit.is_main && unit.package.on_demand)
+        };
+        let is_required = |node: &&usize| !self.folders[self.place[**node]].on_demand;
+        let others = closure.iter().filter(|node| !nodes.contains(node)).filter(is_required);
+        let on_demand = nodes.iter().copied().all(on_demand);
         let uses: BTreeSet<String> = others.map(|node| self.name_of(*node).to_owned()).collect();
         let tools = if is_environment {
             self.plan.packages.iter().map(|package| format!("{} {}", package.tool, package.version)).collect()
@@ -164,7 +172,7 @@ impl<'a> Folders<'a> {
             is_part: !is_environment,
             is_link_only,
         };
-        Folder { name, assembly, links, units: own }
+        Folder { name, assembly, on_demand, links, units: own }
     }
 
     fn links(&self, graph: &Graph<'_>, nodes: &[usize]) -> BTreeMap<String, Link> {

@@ -64,6 +64,7 @@ impl Plan {
             usable.map(|(_, other)| other).filter(|other| build.with.contains(&other.tool)).cloned().collect();
         let hidden = self.hidden_from_builds();
         for input in &mut inputs {
+            input.on_demand = false;
             input.files.retain(|path, _| !path.parents().any(|folder| hidden.contains(&folder)));
         }
         inputs

@@ -71,3 +71,40 @@ fn the_first_entry_after_a_change_of_tools_says_so_once() {
     world.ok("shell -- hello").says("hello 1.0 -> 2").says("stale");
     world.ok("shell -- hello").lacks("stale");
 }
+
+#[test]
+fn a_tool_that_comes_on_demand_is_fetched_by_its_first_use() {
+    let world = World::new();
+    let archive = crate::support::archives::hello();
+    world.publish("hello", "1", &archive).ask_for("");
+    let wrapper = r##"
+[[part]]
+paths.PATH = ["front"]
+files."front/greet" = """#!/bin/sh
+[ -d @ENV@/hello ] || cutool ${CUTOOL_OFFLINE:+--offline} fetch --environment $CUTOOL_ENV_ID || exit
+exec @ENV@/hello/bin/hello
+"""
+"##;
+    let recipe = world.read(".cutool/recipes/hello-1.toml");
+    world.write(".cutool/recipes/hello-1.toml", format!("default = 'true'\nfacts.on_demand = true\n{recipe}{wrapper}"));
+
+    let root = world.env_root("");
+    let is_there = || root.join("hello").exists();
+    world.ok("store verify");
+    world.ok("fetch --offline");
+    world.ok("doctor");
+    assert!(!is_there());
+    world.sh("--offline", "echo $CUTOOL_OFFLINE").prints("1");
+    world.sh("", "greet").prints("hello").says("fetching");
+    world.ok("store gc --older-than 0");
+    world.sh("", "greet").prints("hello").lacks("fetching");
+    assert_eq!(world.env_root(""), root);
+    world.ok("store verify");
+    world.fails("fetch --environment ../x").says("no environment");
+
+    world.ok("store gc --all");
+    world.env_root("");
+    assert!(!is_there());
+    world.ok("fetch");
+    assert!(is_there());
+}
