@@ -40,8 +40,8 @@ pub fn create(context: &Context, file: &Path, environments: &Environments, packi
         return Err(Diagnostic::new(format!("{} exists, and is not a bundle", file.display())).hint("name a new file"));
     }
     let key = packing.key(context)?;
-    let (plans, _leases) = environments.realise(context)?;
-    context.status(format_args!("packing {} environments", plans.len()));
+    let (plans, leases) = environments.realise(context)?;
+    context.status(format_args!("packing {} environments", leases.len()));
     let size = context.realiser()?.create_bundle(file, &plans, key.as_ref(), packing.level.unwrap_or(QUICK_LEVEL))?;
     context.status(format_args!("wrote {} ({})", file.display(), progress::size(size)));
     Ok(())
