@@ -20,6 +20,7 @@ mod prove {
         uv_and_setuptools => wheel("x86_64", "uv build");
         uv_and_setuptools_for_sbsa => wheel("sbsa", "uv build");
         pip_and_cmake => with_cmake("x86_64", "pip wheel . -w dist");
+        pip_and_meson_for_sbsa => with_meson("sbsa", "pip wheel . -w dist");
         the_example => example("x86_64");
         the_example_for_sbsa => example("sbsa");
         other_pythons_for_sbsa => for version in ["3.10", "3.11", "3.13", "3.14"] {
@@ -59,18 +60,26 @@ fn with_python(version: &str, target: &str) -> World {
 
 fn build(world: &World, target: &str, command: &str) {
     world.sh("", command);
-    check_and_run(world, target, "-c 'import ctypes, ssl, where; print(where.header)'").prints("include/where.h");
+    check_and_run(world, target, "-c 'import ctypes, ssl, where; print(where.header)'").says("include/where.h");
 }
 
 fn wheel(target: &str, command: &str) {
     build(&with_python("3.12", target), target, command);
 }
 
-fn with_cmake(target: &str, command: &str) {
+fn with_backend(target: &str, package: &str, module: &str) -> World {
     let world = with_python("3.12", target);
-    let backend = "[build-system]\nrequires = ['scikit-build-core']\nbuild-backend = 'scikit_build_core.build'";
+    let backend = format!("[build-system]\nrequires = ['{package}']\nbuild-backend = '{module}'");
     world.write("pyproject.toml", format!("{backend}\n[project]\nname = 'where'\nversion = '1'"));
-    build(&world, target, command);
+    world
+}
+
+fn with_cmake(target: &str, command: &str) {
+    build(&with_backend(target, "scikit-build-core", "scikit_build_core.build"), target, command);
+}
+
+fn with_meson(target: &str, command: &str) {
+    build(&with_backend(target, "meson-python", "mesonpy"), target, command);
 }
 
 /// CUDA 13 has a static runtime for both targets.
