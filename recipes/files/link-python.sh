@@ -12,7 +12,7 @@ done
 
 # The build folder has the layout that site-packages will have. A module that stays among its sources cannot rely on
 # that. The compiler's parent is setuptools.
-read -r _ _ _ setuptools _ <"/proc/$PPID/stat"
+IFS=' ' read -r _ _ _ setuptools _ <"/proc/$PPID/stat"
 to_site_packages=''
 if [ "$output" = "${output#*.build-lib/}" ] && ! grep -sqzxE -e '--inplace|-i|develop' "/proc/$setuptools/cmdline"; then
     to_site_packages='$ORIGIN'$(printf %s "${output##*/lib.linux-}" | sed 's|^[^/]*/||; s|[^/]*$||; s|[^/]*/|/..|g')

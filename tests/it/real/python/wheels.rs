@@ -109,8 +109,10 @@ fn other_package() {
         cp -L $CUTOOL_ENV/gcc/lib/libgomp.so.1 $site/omp
         cc -shared -fPIC base.c -o $site/base/lib/libbase.so -Wl,-rpath,'$ORIGIN/../../omp'
         for folder in $built edit.build-lib; do cc -shared -fPIC module.c -L$site/base/lib -lbase -lgomp -o $folder/m.so; done
-        cp -r $built $site"#;
+        cp -r $built $site
+        sh -c "cc -shared -fPIC module.c -L$site/base/lib -lbase -o $built/here.so; mv $built/here.so ." setup.py --inplace"#;
     world.sh("", script);
+    on_host(&world, "ldd here.so").says("site-packages/base/lib/libbase.so");
     on_host(&world, "ldd edit.build-lib/m.so").says("site-packages/omp/libgomp.so.1").lacks("not found");
     on_host(&world, "readelf -d venv/site-packages/mine/m.so").says("[$ORIGIN/../base/lib:$ORIGIN/../omp]");
     on_host(&world, "mv venv moved; ldd moved/site-packages/mine/m.so").says("../omp/libgomp.so.1").lacks("not found");
