@@ -2,9 +2,11 @@
 
 pub mod artifact;
 pub(crate) mod atomic;
+pub(crate) mod bytes;
 pub(crate) mod conda_file;
 pub mod diagnostic;
 pub mod digest;
+pub(crate) mod elf_editor;
 pub mod gpu;
 pub(crate) mod home;
 pub(crate) mod json_text;

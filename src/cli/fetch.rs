@@ -9,8 +9,11 @@ pub struct Args {
     selection: Selection,
     #[command(flatten)]
     link_only: LinkOnly,
+    /// Another of the manifest's hosts, whose machines share this store
+    #[arg(long, conflicts_with = "with")]
+    host: Option<String>,
     /// Every target and profile
-    #[arg(long, conflicts_with_all = ["target", "profile", "with"])]
+    #[arg(long, conflicts_with_all = ["target", "profile", "with", "host"])]
     all: bool,
     /// Complete this environment of the store; the wrapper of a tool that comes on demand calls it
     #[arg(long, hide = true, value_name = "ID", conflicts_with_all = ["target", "profile", "with", "all"])]
@@ -25,8 +28,8 @@ pub fn run(context: &Context, args: Args) -> Outcome {
             context.status(format_args!("ready for {slot}: {}", path.display()));
         }
     } else {
-        context
-            .status(format_args!("ready: {}", context.fetch(&args.link_only.apply(&args.selection)?)?.path.display()));
+        let selection = Selection { host: args.host, ..args.link_only.apply(&args.selection)? };
+        context.status(format_args!("ready: {}", context.fetch(&selection)?.path.display()));
     }
     Ok(ExitCode::SUCCESS)
 }

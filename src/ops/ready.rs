@@ -13,6 +13,8 @@ use crate::project::package::{Package, Unpack};
 use crate::project::resolve::{self, Request, Unlock};
 use crate::run::enter::{self, Entry, Ready, Summary};
 use crate::run::env::Plan;
+use crate::run::host::glibc::GlibcNeed;
+use crate::run::host::variables;
 use crate::run::{build, sandbox};
 use crate::store::Lease;
 
@@ -93,7 +95,8 @@ impl Context {
     pub(super) fn prepare(&self, selection: &Selection, seen_at: Option<&Path>, check: Check) -> Result<Ready> {
         let (store, mut project) = (self.store()?, self.project_for(selection)?);
         let key = |project: &Project| {
-            let choice = [&selection.target, &selection.profile].map(|name| name.as_deref().unwrap_or_default());
+            let choice = [&selection.target, &selection.profile, &selection.host]
+                .map(|name| name.as_deref().unwrap_or_default());
             let options = selection.with.iter().map(String::as_str).chain(selection.link_only.then_some("--link-only"));
             enter::key(store, project, choice.into_iter().chain(options), seen_at)
         };
@@ -109,6 +112,7 @@ impl Context {
         }
         let resolved = self.lock_for(&mut project, selection)?;
         let (request, environment) = selection.pick(&resolved)?;
+        let glibc_fits = self.report_glibc(&request, environment);
         // Taken first, so that an edit during the build shows next time.
         let paths = environment.packages.iter().filter_map(|package| package.build.as_ref()?.path.clone());
         let sources = paths.map(|path| (path.clone(), build::fingerprint(&project.root.join(path)))).collect();
@@ -120,6 +124,7 @@ impl Context {
         let on_demand = folders.all().iter().filter(|folder| folder.on_demand);
         let entry = Entry {
             env: description.name,
+            host_cpu: request.host.cpu.clone(),
             profile: request.profile.clone(),
             target: environment.slot.target.clone(),
             with: selection.with.clone(),
@@ -131,7 +136,8 @@ impl Context {
             sources,
             summary: Summary::of(&plan, &environment.gpus).to_text(),
         };
-        if reduced.is_none() {
+        // A warning that still applies is given each time.
+        if reduced.is_none() && glibc_fits {
             // A read-only store takes the long way each time.
             let _ = store.cache(key(&project), &entry);
         }
@@ -160,6 +166,20 @@ impl Context {
             .filter(|package| is_unreachable(package))
             .for_each(|package| package.unpack.clear());
         Ok(Some(reduced))
+    }
+
+    /// Tells the user of each tool that needs a newer glibc than cutool does, and says whether all can start here.
+    fn report_glibc(&self, request: &Request<'_>, environment: &Environment) -> bool {
+        let needs = GlibcNeed::all(request.catalog, environment);
+        for need in &needs {
+            if !need.is_met() {
+                self.warn(format_args!("{need}, so it will not start\nhint: {}", need.hint()));
+            } else if std::env::var_os(variables::PROJECT).is_none() {
+                // Inside a shell it has been said.
+                self.status(need);
+            }
+        }
+        needs.iter().all(GlibcNeed::is_met)
     }
 
     /// Tells `gc` about the project.

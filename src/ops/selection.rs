@@ -22,6 +22,10 @@ pub struct Selection {
     #[arg(skip)]
     #[serde(skip)]
     pub link_only: bool,
+    /// The host that the tools run on, if it may be another than this machine. Only commands that run none set it.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub host: Option<String>,
 }
 
 impl Selection {
@@ -35,6 +39,7 @@ impl Selection {
     }
 
     pub fn pick<'r>(&self, resolved: &'r Resolved) -> Result<(Request<'r>, &'r Environment)> {
-        resolved.select(self.profile(), self.target.as_deref())
+        let host = self.host.as_ref().map_or_else(crate::base::host_name, |host| host.to_lowercase());
+        resolved.select_on(&host, self.profile(), self.target.as_deref())
     }
 }

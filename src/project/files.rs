@@ -1,15 +1,16 @@
 //! A project on disk: its manifest, its lock and its own recipes.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::base::atomic;
 use crate::base::diagnostic::{Diagnostic, Result, Source};
 use crate::base::digest::Key;
-use crate::project::catalog::{self, Catalog};
+use crate::project::catalog::{self, Catalog, Host};
 use crate::project::conda::Index;
 use crate::project::lock::{self, Environment, Lock};
-use crate::project::manifest::{self, Manifest};
+use crate::project::manifest::{self, DEFAULT_PROFILE, Manifest};
 use crate::project::ownership;
 use crate::project::resolve::{self, Checked, Request, Unlock};
 
@@ -142,44 +143,70 @@ impl Resolved {
         self.lock != self.found.lock
     }
 
-    /// This machine's requests for `profile`, the default target first.
-    pub fn requests(&self, profile: &str) -> Result<Vec<Request<'_>>> {
-        Request::all(
-            &self.catalog,
-            self.catalog.host(&crate::base::host_name())?,
-            profile,
-            self.manifest.profile(profile)?,
-        )
+    /// The hosts that `profile` is locked for.
+    pub fn hosts(&self, profile: &str) -> Result<Vec<&Host>> {
+        let hosts = self.catalog.listed_hosts(&self.manifest.profile(profile)?.hosts_or_default())?;
+        Ok(hosts.into_iter().map(|host| host.value).collect())
     }
 
-    /// Every environment of this machine's.
+    /// The requests of `host` for `profile`, the default target first.
+    fn requests(&self, host: &str, profile: &str) -> Result<Vec<Request<'_>>> {
+        let (host, listed) = (self.catalog.host(host)?, self.hosts(profile)?);
+        if listed.iter().any(|listed| listed.name == host.name) {
+            return Request::all(&self.catalog, host, profile, self.manifest.profile(profile)?);
+        }
+        let cpus = Vec::from_iter(listed.iter().map(|listed| listed.cpu.as_str()));
+        let line = toml_edit::Value::from_iter(cpus.iter().copied().chain([host.cpu.as_str()]));
+        let (what, table) = if self.hosts(DEFAULT_PROFILE)?.iter().map(|it| &it.cpu).eq(&cpus) {
+            ("this project".to_owned(), "build".to_owned())
+        } else {
+            (format!("the profile {profile}"), format!("profile.{profile}.build"))
+        };
+        Err(Diagnostic::new(format!("{what} is locked for {}, and not for the host {}", cpus.join(" and "), host.cpu))
+            .hint(format!("under [{table}] in {}, write hosts = {line}", manifest::FILE)))
+    }
+
+    /// Every environment of this machine's. Fails if there is none.
     pub fn all(&self) -> Result<Vec<(Request<'_>, &Environment)>> {
-        let requests =
-            self.manifest.profiles.keys().map(|profile| self.requests(profile)).collect::<Result<Vec<_>>>()?;
-        let locked = |request: Request<'_>| self.select(&request.profile, Some(&request.target.value.name));
-        requests.concat().into_iter().map(locked).collect()
+        let host = crate::base::host_name();
+        let mut all = Vec::new();
+        for request in resolve::requests(&self.manifest, &self.catalog)?.concat() {
+            let environment = self.lock.environment(&request.slot()).filter(|_| request.host.name == host);
+            all.extend(environment.map(|environment| (request, environment)));
+        }
+        if all.is_empty() {
+            self.requests(&host, DEFAULT_PROFILE)?;
+        }
+        all.sort_by(|(a, _), (b, _)| a.profile.cmp(&b.profile));
+        Ok(all)
     }
 
-    /// With no target, the profile's first.
+    /// This machine's environment. With no target, the first of the profile's that it can build for.
     pub fn select(&self, profile: &str, target: Option<&str>) -> Result<(Request<'_>, &Environment)> {
-        let requests = self.requests(profile)?;
+        self.select_on(&crate::base::host_name(), profile, target)
+    }
+
+    pub fn select_on(&self, host: &str, profile: &str, target: Option<&str>) -> Result<(Request<'_>, &Environment)> {
+        let (requests, host) = (self.requests(host, profile)?, self.catalog.host(host)?);
         let wanted = target.map(|name| self.catalog.preset(&name.to_lowercase())).transpose()?;
+        if let Some(preset) = wanted.filter(|preset| !host.builds_for(preset)) {
+            return Err(Diagnostic::new(format!("no compiler that runs on {} builds for {}", host.cpu, preset.name))
+                .hint(format!("build this target on {}", preset.platform.cpu)));
+        }
         let request =
             requests.iter().find(|request| wanted.is_none_or(|preset| preset.name == request.target.value.name));
         let found = request.and_then(|request| Some((request.clone(), self.lock.environment(&request.slot())?)));
-        found.ok_or_else(|| {
-            let names = requests
-                .iter()
-                .map(|request| request.target.value)
-                .chain(wanted)
-                .map(|preset| format!("\"{}\"", preset.name));
-            Diagnostic::new(format!("{} is not among this project's targets", target.unwrap_or_default())).hint(
-                format!(
-                    "under [build] in {}, write targets = [{}]",
-                    manifest::FILE,
-                    names.collect::<Vec<_>>().join(", ")
-                ),
-            )
-        })
+        if let Some(found) = found {
+            return Ok(found);
+        }
+        let mut names = Vec::new();
+        for host in self.hosts(profile)?.into_iter().rev() {
+            names.extend(self.requests(&host.name, profile)?.iter().map(|request| &request.target.value.name));
+        }
+        let mut seen = BTreeSet::new();
+        let names = names.into_iter().chain(wanted.map(|preset| &preset.name)).filter(|name| seen.insert(*name));
+        let line = toml_edit::Value::from_iter(names);
+        Err(Diagnostic::new(format!("{} is not among this project's targets", target.unwrap_or_default()))
+            .hint(format!("under [build] in {}, write targets = {line}", manifest::FILE)))
     }
 }

@@ -26,10 +26,7 @@ pub fn schema(catalog: &Catalog) -> Value {
             "additionalProperties": scalar,
         },
         "build": table(json!({
-            "hosts": described(
-                "The machines that compile; x86_64 alone by default",
-                list(json!({ "type": "string", "examples": ["x86_64", "aarch64"] })),
-            ),
+            "hosts": described("The machines that compile; x86_64 alone by default", hosts()),
             "targets": described("What to build for; the first is the default", list(one_of(&targets))),
             "gpus": described(
                 "Product names or architectures, such as h100, sm_90a or gfx942",
@@ -92,7 +89,7 @@ fn tool(catalog: &Catalog, recipes: &[Recipe]) -> Value {
             options.entry(key).or_default().insert(value);
         }
     }
-    let mut keys = json!({ "version": version });
+    let mut keys = json!({ "version": version, "hosts": described("The only hosts that get this tool", hosts()) });
     for (key, values) in &options {
         keys[key] = if takes_list(recipes, key) { list(one_of(values)) } else { one_of(values) };
     }
@@ -101,6 +98,10 @@ fn tool(catalog: &Catalog, recipes: &[Recipe]) -> Value {
     }
     let description = recipes.iter().find_map(|recipe| recipe.definition.description.as_deref());
     described(description.unwrap_or_default(), json!({ "anyOf": [version, { "type": "boolean" }, table(keys)] }))
+}
+
+fn hosts() -> Value {
+    list(json!({ "type": "string", "examples": ["x86_64", "aarch64"] }))
 }
 
 fn described(description: &str, mut schema: Value) -> Value {

@@ -10,7 +10,7 @@ use crate::store::archive::{self, CondaInfo, Node, Placeholder, Visitor};
 use crate::store::{AddError, Entry, Object, Staging, Tree, TreeError};
 
 /// An edited file is held in memory.
-const MAX_EDITED: u64 = 16 << 20;
+const MAX_EDITED: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

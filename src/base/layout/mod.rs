@@ -12,6 +12,7 @@ use stub::Machine;
 
 use crate::base::artifact::Artifact;
 use crate::base::digest::Key;
+use crate::base::elf_editor::ElfEditor;
 use crate::base::json_text::{array, object, or_null, record, string, strings};
 use crate::base::name::{self, RelPath};
 
@@ -41,6 +42,8 @@ pub struct Layout {
     pub drop: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub edit: Vec<Edit>,
+    #[serde(rename = "run-path", skip_serializing_if = "Option::is_none")]
+    pub run_path: Option<RunPath>,
     /// Files that become link stubs. The first rule that matches applies.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stub: Vec<Stub>,
@@ -63,6 +66,14 @@ pub struct Edit {
     pub find: String,
     /// May hold `$1` and `\xNN`.
     pub replace: String,
+}
+
+/// Leads programs that were built for a system's libraries to those beside them. Scripts stay as they are.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunPath {
+    pub files: String,
+    pub path: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,7 +103,7 @@ impl Layout {
 
     /// The rules as they enter a key.
     pub fn key_text(&self) -> String {
-        let Self { moves, keep, drop, edit, stub, relocate, conda, alias } = self;
+        let Self { moves, keep, drop, edit, run_path, stub, relocate, conda, alias } = self;
         let pairs = |pairs: &[(String, String)]| array(pairs.iter().map(|(find, replace)| strings([find, replace])));
         let edits = edit.iter().map(|Edit { files, find, replace }| {
             object([("files", string(files)), ("find", string(find)), ("replace", string(replace))])
@@ -106,6 +117,7 @@ impl Layout {
             ("keep", strings(keep)),
             ("drop", strings(drop)),
             ("edit", array(edits)),
+            ("run-path", strings(run_path.iter().flat_map(|RunPath { files, path }| [files, path]))),
             ("stub", array(stubs)),
             ("relocate", strings(relocate)),
             ("conda", or_null(conda.then(|| true.to_string()))),
@@ -131,6 +143,11 @@ impl Layout {
             keep: globs(&self.keep)?,
             drop: globs(&self.drop)?,
             edits: edits.collect::<Result<_, Error>>()?,
+            run_path: self
+                .run_path
+                .as_ref()
+                .map(|it| globs([&it.files]).map(|files| (files, it.path.clone())))
+                .transpose()?,
             stubs: stubs.collect::<Result<_, Error>>()?,
             relocate: globs(&self.relocate)?,
             conda: self.conda,
@@ -155,6 +172,7 @@ pub struct Rules {
     keep: GlobSet,
     drop: GlobSet,
     edits: Vec<(GlobSet, regex::bytes::Regex, Vec<u8>)>,
+    run_path: Option<(GlobSet, String)>,
     stubs: Vec<StubRule>,
     relocate: GlobSet,
     pub conda: bool,
@@ -191,7 +209,13 @@ impl Rules {
     }
 
     pub fn edits(&self, path: &RelPath) -> bool {
-        self.edits.iter().any(|(files, ..)| files.is_match(path)) || self.stub(path).is_some()
+        self.edits.iter().any(|(files, ..)| files.is_match(path))
+            || self.run_path(path).is_some()
+            || self.stub(path).is_some()
+    }
+
+    fn run_path(&self, path: &RelPath) -> Option<&str> {
+        self.run_path.as_ref().filter(|(files, _)| files.is_match(path)).map(|(_, run_path)| run_path.as_str())
     }
 
     fn stub(&self, path: &RelPath) -> Option<&StubRule> {
@@ -203,6 +227,8 @@ impl Rules {
         let edited = edits.fold(content.to_vec(), |content, (_, find, replace)| {
             find.replace_all(&content, replace.as_slice()).into_owned()
         });
+        let led = self.run_path(path).and_then(|run_path| ElfEditor::new(edited.clone())?.set_run_path(run_path));
+        let edited = led.unwrap_or(edited);
         match self.stub(path) {
             Some(rule) => rule.apply(edited),
             None => edited,

@@ -6,8 +6,8 @@
 use std::io::Read;
 
 use super::{Error, Images};
+use crate::base::bytes::{records, size32_at, size64_at, u16_at};
 use crate::base::gpu::{Arch, Vendor};
-use crate::binary::bytes::{records, size32_at, size64_at, u16_at};
 
 /// Also starts the name of each section that holds one entry of a `-fgpu-rdc` object.
 pub const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";

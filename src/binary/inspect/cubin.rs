@@ -7,8 +7,8 @@ use object::elf::FileHeader64;
 use object::read::elf::{FileHeader, SectionHeader};
 
 use super::fatbin::{Fatbin, FatbinEntry};
+use crate::base::bytes::u32_at;
 use crate::base::version::Version;
-use crate::binary::bytes::u32_at;
 
 /// A cubin with no kernel takes under 2 KiB, plus the command line that it records.
 const EMPTY_LIMIT: usize = 4 << 10;

@@ -17,8 +17,8 @@
 use std::borrow::Cow;
 
 use super::{Error, Images, Ptx};
+use crate::base::bytes::{records, size32_at, size64_at, u16_at, u32_at};
 use crate::base::gpu::{Arch, Form};
-use crate::binary::bytes::{records, size32_at, size64_at, u16_at, u32_at};
 
 pub const MAGIC: u32 = 0xba55_ed50;
 pub const PTX: u16 = 1;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::binary::bytes::u16_at;
+use crate::base::bytes::u16_at;
 use object::elf;
 use object::read::archive::ArchiveFile;
 use serde::{Deserialize, Serialize};

@@ -5,7 +5,6 @@
 //! into the user's folder.
 
 mod contents;
-mod elf;
 mod publish;
 mod store_paths;
 
@@ -15,12 +14,12 @@ use std::path::Path;
 
 use contents::Item;
 pub use contents::PackContents;
-use elf::ElfEditor;
 pub use publish::publish;
 pub use store_paths::StorePaths;
 
 use super::inspect::{BinaryKind, Depth, KNOWN, Report, RunPath, Search, file_name, files_in, map_file};
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::elf_editor::ElfEditor;
 use crate::base::name::RelPath;
 
 /// Lists the libraries that were added, with their licences.

@@ -22,21 +22,25 @@ pub fn run(context: &Context, args: Args) -> Outcome {
             "machine": checkup.machine,
             "outside": checkup.outside,
             "mismatches": checkup.mismatches,
+            "glibc": checkup.glibc,
+            "objections": checkup.objections,
             "verdict": verdict.ok(),
             "remark": verdict.err(),
         }))?;
     } else {
         output::table(&rows(context.store()?.root(), &checkup))?;
         output::print(format_args!("\n{}", verdict.map_or_else(|remark| format!("{remark}\n"), ToString::to_string)))?;
+        checkup.objections.iter().try_for_each(output::println)?;
         if !checkup.mismatches.is_empty() {
             let hint = "hint: install the build that the manifest is for, or take the lines that `cutool init --dry-run` prints";
             output::println(format_args!("\n{}\n{hint}", checkup.mismatches.join("\n")))?;
         }
     }
-    Ok(exit_code(checkup.mismatches.is_empty() && !verdict.is_ok_and(|verdict| verdict.outcome == RunStatus::Fails)))
+    let is_sound = checkup.mismatches.is_empty() && checkup.objections.is_empty();
+    Ok(exit_code(is_sound && !verdict.is_ok_and(|verdict| verdict.outcome == RunStatus::Fails)))
 }
 
-fn rows(store: &std::path::Path, Checkup { machine, environment, outside, .. }: &Checkup) -> Vec<[String; 2]> {
+fn rows(store: &std::path::Path, Checkup { machine, environment, outside, glibc, .. }: &Checkup) -> Vec<[String; 2]> {
     let unknown = || "none found".to_owned();
     let mut rows = vec![
         ["host".to_owned(), crate::base::host_name()],
@@ -52,6 +56,7 @@ fn rows(store: &std::path::Path, Checkup { machine, environment, outside, .. }: 
         let code = environment.gpus.archs.iter().map(ToString::to_string).chain(ptx);
         rows.push(["builds".into(), format!("{}: {}", environment.slot, code.collect::<Vec<_>>().join(", "))]);
     }
+    rows.extend(glibc.iter().map(|need| ["glibc".into(), need.to_string()]));
     rows.extend(outside.iter().map(|(kind, names)| ["unlocked".into(), format!("{kind}: {}", names.join(", "))]));
     rows
 }

@@ -14,6 +14,9 @@ pub enum Command {
         folder: PathBuf,
         #[command(flatten)]
         selection: Selection,
+        /// Only this one of the manifest's hosts [default: all, in one index]
+        #[arg(long)]
+        host: Option<String>,
         /// The image's name in the layout
         #[arg(long, default_value = "latest", value_parser = tag)]
         tag: String,
@@ -27,8 +30,8 @@ pub(super) fn tag(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(context: &Context, command: Command) -> Outcome {
-    let Command::Oci { folder, selection, tag } = command;
-    output::println(export::oci(context, &selection, &folder, &tag)?)?;
+    let Command::Oci { folder, selection, host, tag } = command;
+    output::println(export::oci(context, &Selection { host, ..selection }, &folder, &tag)?)?;
     context.status(format_args!("wrote oci:{}:{tag}", folder.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -11,6 +11,9 @@ use crate::project::Project;
 use crate::project::adopt::{Venv, Want};
 use crate::project::catalog::Catalog;
 use crate::project::lock::Environment;
+use crate::project::resolve::Request;
+use crate::run::host::board::Board;
+use crate::run::host::glibc::GlibcNeed;
 use crate::run::host::gpus::{self, Detected};
 
 pub struct Checkup {
@@ -20,6 +23,9 @@ pub struct Checkup {
     pub outside: BTreeMap<&'static str, Vec<String>>,
     /// How the packages in the user's Python environment differ from those that the lock is for.
     pub mismatches: Vec<String>,
+    pub glibc: Vec<GlibcNeed>,
+    /// Why the tools or the target's libraries do not work on this machine, each with its fix.
+    pub objections: Vec<String>,
     /// The verdict, or the reason why there is none.
     pub verdict: Result<Verdict, String>,
 }
@@ -33,6 +39,8 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
             environment: None,
             outside: BTreeMap::new(),
             mismatches: Vec::new(),
+            glibc: Vec::new(),
+            objections: Vec::new(),
             verdict: Err("there is no project here to check".into()),
         });
     }
@@ -42,6 +50,8 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
     let mut project = context.project_for(selection)?;
     let resolved = context.lock_for(&mut project, selection)?;
     let (request, environment) = selection.pick(&resolved)?;
+    let glibc = GlibcNeed::all(request.catalog, environment);
+    let wrong_target = wrong_target(&request, &machine);
     let verdict = if environment.platform.cpu != request.host.cpu {
         Err(format!(
             "this target's programs run here only under the emulator, with no GPU; check one with `cutool inspect FILE --target {}`",
@@ -49,6 +59,8 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
         ))
     } else if machine.gpus.is_empty() {
         Err("this machine can build the project, but has no GPU to run it on; if it should have one, install its driver".into())
+    } else if wrong_target.is_some() {
+        Err(format!("programs for {} will not run on this machine", environment.slot.target))
     } else {
         Ok(judge(request.catalog, environment, &machine))
     };
@@ -64,7 +76,26 @@ pub fn check(context: &Context, selection: &Selection) -> Result<Checkup> {
     outside.retain(|_, names| !names.is_empty());
     let mismatches =
         Venv::find(&project.root).map_or(Ok(Vec::new()), |venv| mismatches(context, &venv, environment))?;
-    Ok(Checkup { machine, environment: Some(environment.clone()), outside, mismatches, verdict })
+    let too_old = glibc.iter().filter(|need| !need.is_met()).map(|need| format!("{need}\nhint: {}", need.hint()));
+    let objections = wrong_target.into_iter().chain(too_old).collect();
+    Ok(Checkup { machine, environment: Some(environment.clone()), outside, mismatches, glibc, objections, verdict })
+}
+
+/// Servers and the generations of boards each have GPU libraries of their own, which cannot stand in for each other.
+fn wrong_target(request: &Request<'_>, machine: &Detected) -> Option<String> {
+    let (catalog, target) = (request.catalog, request.target.value);
+    if target.platform.cpu != request.host.cpu || machine.gpus.is_empty() {
+        return None;
+    }
+    let (what, right) = match Board::of(machine, catalog) {
+        Some(board) if !board.runs(target, catalog) => (board.to_string(), board.preset(catalog).map(|it| &it.name)),
+        None if !target.boards.is_empty() => ("no Jetson board".to_owned(), Some(&request.host.target)),
+        _ => return None,
+    };
+    let fix = right.map_or("no target fits it; upgrade its JetPack".to_owned(), |right| {
+        format!("put \"{right}\" first in `targets` under [build], or choose it with --target")
+    });
+    Some(format!("{} is for {}, and this is {what}\nhint: {fix}", target.name, target.description))
 }
 
 /// A package that the manifest does not name may have nothing to do with the build, and only gets a warning.

@@ -7,29 +7,58 @@ use crate::base::version::Version;
 use crate::binary::inspect::{Depth, Report};
 use crate::net;
 use crate::ops::{Context, Selection};
-use crate::project::Project;
 use crate::project::package::Package;
+use crate::project::{Project, Resolved};
 use crate::run::enter::Ready;
 use crate::run::sandbox::ENV;
 use crate::share::oci::{self, Glibc, Image, ToolFolders};
 use crate::store::{Assembly, Lease};
 
-/// Adds the selected environment to the OCI layout in `folder`, and gives the image's digest.
+/// Adds the selected environment to the OCI layout in `folder`, and gives the digest of what `tag` then names: an
+/// index with an image for each host that has the environment, or the image itself if there is one host.
 pub fn oci(context: &Context, selection: &Selection, folder: &Path, tag: &str) -> Result<String> {
     oci::read_index(folder)?;
     let mut project = context.project_for(selection)?;
     let resolved = context.lock_for(&mut project, selection)?;
-    let (request, environment) = selection.pick(&resolved)?;
-    let cpu = &request.host.cpu;
-    let glibc = oci::glibc_package([environment].into_iter().chain(&resolved.lock.environments), cpu)?;
 
-    let ready = context.ready(selection, Some(Path::new(ENV)))?;
-    let (glibc, _leases) = fetch_glibc(context, &project, glibc)?;
-    let folders = image_folders(context, &ready)?;
-    let folders = ToolFolders::new(context.store()?, folders.iter().map(|(path, assembly)| (&**path, assembly)))?;
-    let image = folders.image(&glibc, ready.variables(Path::new(ENV)), cpu)?;
-    check_glibc(&image, &glibc, cpu)?;
-    image.write(folder, tag)
+    // Whatever can be refused is, before anything is downloaded.
+    let mut wanted = Vec::new();
+    for selection in for_each_host(selection, &resolved)? {
+        let (request, environment) = selection.pick(&resolved)?;
+        let same_host = resolved.lock.environments.iter().filter(|other| other.slot.host == request.host.name);
+        wanted.push((oci::tools_glibc_package(environment, same_host, &request.host.cpu)?, selection, environment));
+    }
+    let mut images = Vec::new();
+    for (glibc, selection, environment) in wanted {
+        let cpu = environment.slot.host_cpu();
+        let ready = context.ready(&selection, Some(Path::new(ENV))).map_err(|error| {
+            let has_builds = environment.packages.iter().any(|package| package.build.is_some());
+            if !has_builds || environment.slot.host == crate::base::host_name() {
+                return error;
+            }
+            error.hint(format!(
+                "only {cpu} builds its tools from source: push them to a team cache there, or use --host"
+            ))
+        })?;
+        let (glibc, _leases) = fetch_glibc(context, &project, glibc)?;
+        let folders = image_folders(context, &ready)?;
+        let folders = ToolFolders::new(context.store()?, folders.iter().map(|(path, assembly)| (&**path, assembly)))?;
+        let image = folders.image(&glibc, ready.variables(Path::new(ENV)), cpu)?;
+        check_glibc(&image, &glibc, cpu)?;
+        images.push(image.write(folder)?);
+    }
+    oci::tag(folder, tag, images)
+}
+
+/// `selection` for each host that builds its target, unless it names a host.
+fn for_each_host(selection: &Selection, resolved: &Resolved) -> Result<Vec<Selection>> {
+    let preset = selection.target.as_ref().map(|name| resolved.catalog.preset(&name.to_lowercase())).transpose()?;
+    let mut hosts = resolved.hosts(selection.profile())?;
+    hosts.retain(|host| preset.is_none_or(|preset| host.builds_for(preset)));
+    if selection.host.is_some() || hosts.is_empty() {
+        return Ok(vec![selection.clone()]);
+    }
+    Ok(hosts.into_iter().map(|host| Selection { host: Some(host.name.clone()), ..selection.clone() }).collect())
 }
 
 /// Each store folder that the environment needs, with its path in the image.

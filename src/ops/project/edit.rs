@@ -139,7 +139,11 @@ pub fn remove(context: &Context, tools: &[String], profile: &str) -> Result<()> 
         if !editor.remove(&tool)? {
             // It comes by default, or from the tables that the profile inherits.
             let resolved = resolved.as_ref().map_err(|error| Diagnostic::caused_by(error))?;
-            let (_, environment) = resolved.select(profile, None)?;
+            let of_profile =
+                resolved.lock.environments.iter().filter(|environment| environment.slot.profile == profile);
+            let Some(environment) = of_profile.max_by_key(|environment| environment.package(&tool).is_some()) else {
+                return resolved.manifest.profile(profile).map(drop);
+            };
             let locked = environment.packages.iter().map(|package| package.tool.as_str());
             if environment.package(&tool).is_none() {
                 return Err(if environment.asked.conda.contains_key(&tool) {

@@ -11,8 +11,9 @@ use crate::project::Project;
 use crate::project::adopt::{self, Draft, Finding, Venv, Verdict, Want};
 use crate::project::catalog::Catalog;
 use crate::project::conda::NoChannels;
-use crate::project::manifest::{self, DEFAULT_PROFILE, Manifest, Tool};
+use crate::project::manifest::{self, DEFAULT_HOST, DEFAULT_PROFILE, Manifest, Tool};
 use crate::project::resolve::Unlock;
+use crate::run::host::board::Board;
 use crate::run::host::gpus::{self, Gpu};
 
 // What the user asks of the first manifest.
@@ -50,6 +51,17 @@ pub fn propose(context: &Context, wishes: &Wishes) -> Result<Project> {
     machine.warnings.iter().for_each(|warning| context.warn(warning));
 
     let mut draft = Draft::default();
+    let host = catalog.host(&crate::base::host_name())?;
+    if host.cpu != DEFAULT_HOST {
+        draft.hosts = vec![DEFAULT_HOST.to_owned(), host.cpu.clone()];
+    }
+    if let Some(board) = Board::of(&machine, &catalog) {
+        draft.target = board.preset(&catalog).map(|preset| preset.name.clone());
+        match &draft.target {
+            Some(target) => context.status(format_args!("found {board}, whose target is {target}")),
+            None => context.warn(format_args!("no target fits {board}; `cutool list targets` shows what there is")),
+        }
+    }
     for argument in &wishes.tools {
         let Tool { name, version, .. } = Tool::from_argument(argument)?;
         let version = version.value.filter(|version| *version != Requirement::Any);

@@ -9,6 +9,7 @@ use crate::project::catalog::Catalog;
 use crate::project::manifest::{self, Manifest, Spanned, Tool};
 use crate::project::resolve::Unlock;
 use crate::project::{Project, Resolved, conda, lock};
+use crate::run::host::board::Board;
 use crate::run::host::variables;
 
 impl Context {
@@ -127,13 +128,16 @@ impl Context {
         }
         let mut profile = Manifest::parse(&project.manifest)?.profile(selection.profile())?.clone();
         selection.with.iter().try_for_each(|tool| Tool::from_argument(tool).map(|tool| profile.require(tool)))?;
-        profile.targets = selection
-            .target
-            .iter()
-            .map(|target| Spanned::bare(target.to_lowercase()))
-            .chain(profile.targets)
-            .take(1)
-            .collect();
+        // Only one environment is resolved: this machine's, for the target that is meant.
+        let catalog = project.catalog()?;
+        let host = catalog.host(&crate::base::host_name())?;
+        let is_buildable =
+            |target: &&Spanned<String>| catalog.preset(&target.value).ok().is_none_or(|preset| host.builds_for(preset));
+        let named = selection.target.as_ref().map(|target| Spanned::bare(target.to_lowercase()));
+        let board = || Board::detect()?.preset(&catalog).map(|preset| Spanned::bare(preset.name.clone()));
+        profile.targets =
+            Vec::from_iter(named.or_else(|| profile.targets.iter().find(is_buildable).cloned()).or_else(board));
+        profile.hosts = vec![Spanned::bare(host.name.clone())];
         project.resolve(
             Manifest { profiles: [(selection.profile().to_owned(), profile)].into() },
             Unlock::Nothing,

@@ -16,6 +16,10 @@ use crate::project::resolve::takes_list;
 pub struct Draft {
     /// With no version, the resolver chooses.
     pub tools: BTreeMap<String, Option<String>>,
+    /// Empty for the default host alone.
+    pub hosts: Vec<String>,
+    /// With none, each host builds for itself.
+    pub target: Option<String>,
     options: BTreeMap<String, BTreeMap<String, Vec<String>>>,
     gpus: Vec<String>,
     driver: Option<String>,
@@ -75,6 +79,12 @@ impl Draft {
             text += &format!("# {tool} = \"*\"  # optional: {switch} is off by default\n");
         }
         text += "\n[build]\n";
+        if !self.hosts.is_empty() {
+            text += &format!("hosts = {}\n", Value::from_iter(&self.hosts));
+        }
+        if let Some(target) = &self.target {
+            text += &format!("targets = {}\n", Value::from_iter([target]));
+        }
         text += &match self.gpus.as_slice() {
             [] => "# gpus = [\"a100\", \"h100\"]\n".to_owned(),
             gpus => format!("gpus = {}\n", Value::from_iter(gpus)),

@@ -25,6 +25,7 @@ pub use texts::GPU_NAMES;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::{ContentHash, Key};
 use crate::base::gpu::{Names, Vendor};
+use crate::project::manifest::Spanned;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {
@@ -88,11 +89,22 @@ impl Catalog {
 
     /// The host called `name`, as in `x86_64-linux` or just `x86_64`.
     pub fn host(&self, name: &str) -> Result<&Host> {
-        self.hosts.iter().find(|host| host.name == name || host.cpu == name).ok_or_else(|| {
-            let hosts = self.hosts.iter().map(|host| host.name.as_str()).collect::<Vec<_>>().join(", ");
+        let meant = |host: &&Host| [&host.name, &host.cpu].into_iter().chain(&host.known_as).any(|word| word == name);
+        self.hosts.iter().find(meant).ok_or_else(|| {
+            let hosts = self.hosts.iter().map(|host| host.cpu.as_str()).collect::<Vec<_>>().join(" or ");
             Diagnostic::new(format!("no recipe has compilers that run on {name}"))
                 .hint(format!("build on {hosts}, and name this kind of machine in `targets`"))
         })
+    }
+
+    /// The hosts that a manifest's list names, each once.
+    pub fn listed_hosts(&self, names: &[Spanned<String>]) -> Result<Vec<Spanned<&Host>>> {
+        let mut hosts = BTreeMap::new();
+        for name in names {
+            let host = self.host(&name.value).map_err(|error| name.blame(error))?;
+            hosts.insert(&host.name, name.with(host));
+        }
+        Ok(hosts.into_values().collect())
     }
 
     /// The tool whose job it is to compile for `vendor`'s GPUs.
@@ -107,7 +119,8 @@ impl Catalog {
 
     /// How a manifest would ask for `recipe`: `14`, or `12.8` where the first number is not enough.
     pub fn short_version(&self, recipe: &Recipe) -> String {
-        let mut siblings = self.tools.get(&recipe.tool).into_iter().flatten().map(|other| &other.version);
+        let siblings = self.tools.get(&recipe.tool).into_iter().flatten();
+        let mut siblings = siblings.filter(|other| other.shares_a_host_with(recipe)).map(|other| &other.version);
         let alike = siblings.any(|other| other.prefix(1) == recipe.version.prefix(1) && *other != recipe.version);
         recipe.version.prefix(if alike { 2 } else { 1 })
     }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::recipe::{Condition, Rule, Template};
-use crate::base::version::Version;
+use crate::base::version::{Requirement, Version};
 use crate::project::lock::Platform;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -29,6 +29,8 @@ pub struct Preset {
     pub boards: Vec<String>,
     /// The CUDA release of the boards' own driver.
     pub board_cuda: Option<Version>,
+    /// The releases of Jetson Linux that it is for, if its boards have others.
+    pub l4t: Option<Requirement>,
     #[serde(default)]
     pub facts: toml::Table,
     #[serde(default, skip_serializing)]
@@ -53,11 +55,23 @@ pub struct Host {
     pub cpu: String,
     /// The preset that builds for the host itself.
     pub target: String,
+    /// Other words that people use for it.
+    #[serde(default)]
+    pub known_as: Vec<String>,
+    /// The CPUs for which no cross compiler runs here.
+    #[serde(default)]
+    pub cannot_build_for: Vec<String>,
     #[serde(skip)]
     pub shell: HostAccess,
     /// Arguments of `cutool add`, each with the programs that it brings.
     #[serde(skip)]
     pub programs: BTreeMap<String, Vec<String>>,
+}
+
+impl Host {
+    pub fn builds_for(&self, preset: &Preset) -> bool {
+        !self.cannot_build_for.contains(&preset.platform.cpu)
+    }
 }
 
 /// What a shell takes from the machine. `toolchains/hosts.toml` explains each field.

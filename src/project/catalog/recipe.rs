@@ -36,6 +36,8 @@ pub struct Definition {
     pub description: Option<String>,
     pub status: Option<Status>,
     pub hosts: Option<Vec<String>>,
+    /// The glibc that its programs need, for each host on which that is newer than cutool's own.
+    pub host_glibc: BTreeMap<String, Version>,
     /// When the tool comes without being asked for.
     pub default: Option<Condition>,
     /// Options that choose between recipes of one version.
@@ -67,6 +69,7 @@ impl Definition {
         self.hosts = child.hosts.or(self.hosts.take());
         self.default = child.default.or(self.default.take());
         self.build = child.build.or(self.build.take());
+        self.host_glibc.extend(child.host_glibc);
         self.variant.extend(child.variant);
         self.options.extend(child.options);
         self.facts.extend(child.facts);
@@ -212,6 +215,14 @@ pub struct Recipe {
 impl Recipe {
     pub fn status(&self) -> Status {
         self.definition.status.unwrap_or_default()
+    }
+
+    pub fn runs_on(&self, host: &str) -> bool {
+        self.definition.hosts.as_ref().is_none_or(|hosts| hosts.iter().any(|own| own == host))
+    }
+
+    pub fn shares_a_host_with(&self, other: &Self) -> bool {
+        self.definition.hosts.as_ref().is_none_or(|hosts| hosts.iter().any(|host| other.runs_on(host)))
     }
 
     /// Its own id, and those of its bases.

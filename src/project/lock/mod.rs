@@ -18,6 +18,7 @@ use crate::base::artifact::Artifact;
 use crate::base::digest::ContentHash;
 use crate::base::gpu::Codegen;
 use crate::base::version::Version;
+use crate::project::manifest::{DEFAULT_HOST, DEFAULT_PROFILE};
 use crate::project::package::Package;
 
 pub const FILE: &str = "cutool.lock";
@@ -116,10 +117,18 @@ fn number(text: &str) -> Version {
 impl std::fmt::Display for Slot {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.target)?;
-        if self.profile == crate::project::manifest::DEFAULT_PROFILE {
-            Ok(())
-        } else {
-            write!(f, " in {}", self.profile)
+        if self.profile != DEFAULT_PROFILE {
+            write!(f, " in {}", self.profile)?;
         }
+        if self.host_cpu() != DEFAULT_HOST {
+            write!(f, " on {}", self.host_cpu())?;
+        }
+        Ok(())
+    }
+}
+
+impl Slot {
+    pub fn host_cpu(&self) -> &str {
+        self.host.split_once('-').map_or(&self.host, |(cpu, _)| cpu)
     }
 }

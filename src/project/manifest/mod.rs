@@ -17,6 +17,8 @@ use crate::base::version::{Requirement, Version};
 
 pub const FILE: &str = "cutool.toml";
 pub const DEFAULT_PROFILE: &str = "default";
+/// The CPU of the host of a manifest that lists none, whichever machine writes the lock.
+pub const DEFAULT_HOST: &str = "x86_64";
 
 #[derive(Debug, Clone)]
 pub struct Spanned<T> {
@@ -50,13 +52,21 @@ pub struct Tool {
     pub options: BTreeMap<String, Spanned<Vec<Spanned<String>>>>,
     /// A folder to build from, relative to the manifest.
     pub source: Option<Spanned<String>>,
+    /// The only hosts that this entry is for. Empty if it is for all.
+    pub hosts: Vec<Spanned<String>>,
 }
 
 impl Tool {
     /// Any version, with no options.
     pub fn any(name: &str) -> Self {
         let version = Spanned::bare(Some(Requirement::Any));
-        Self { name: Spanned::bare(name.to_owned()), version, options: BTreeMap::new(), source: None }
+        Self {
+            name: Spanned::bare(name.to_owned()),
+            version,
+            options: BTreeMap::new(),
+            source: None,
+            hosts: Vec::new(),
+        }
     }
 
     /// Reads `cuda` or `cuda@13`.
@@ -98,6 +108,10 @@ pub struct Profile {
 }
 
 impl Profile {
+    pub fn hosts_or_default(&self) -> Vec<Spanned<String>> {
+        if self.hosts.is_empty() { vec![Spanned::bare(DEFAULT_HOST.to_owned())] } else { self.hosts.clone() }
+    }
+
     /// Adds a tool, or changes the version of one that is there and keeps its options.
     pub fn require(&mut self, tool: Tool) {
         let present = self.tools.entry(tool.name.value.clone()).or_insert_with(|| tool.clone());

@@ -73,7 +73,7 @@ fn apply(profile: &mut Profile, tables: Entries<'_>, also_known: &[&str]) -> Res
 /// A profile changes only what it names: a new version keeps the components.
 fn tool(profile: &mut Profile, name: Spanned<String>, field: Field<'_>) -> Result<()> {
     let any = field.spanned(Some(Requirement::Any));
-    let fresh = Tool { name: name.clone(), version: any.clone(), options: BTreeMap::new(), source: None };
+    let fresh = Tool { name: name.clone(), version: any.clone(), ..Tool::any(&name.value) };
     let mut tool = profile.tools.remove(&name.value).filter(|tool| tool.version.value.is_some()).unwrap_or(fresh);
     let version = |field: Field<'_>| field.parse().map(|version| field.spanned(Some(version)));
     match field.value.get_ref() {
@@ -84,6 +84,7 @@ fn tool(profile: &mut Profile, name: Spanned<String>, field: Field<'_>) -> Resul
                 match key.value.as_str() {
                     "version" => tool.version = version(field)?,
                     "source" => tool.source = source(field)?,
+                    "hosts" => tool.hosts = field.names()?,
                     _ => drop(tool.options.insert(key.value.clone(), key.with(field.names()?))),
                 }
             }

@@ -30,12 +30,12 @@ pub use verify::{Checked, check};
 pub use why::{Explanation, why};
 pub use why_conda::why_conda;
 
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::gpu::Codegen;
 use crate::project::catalog::{Catalog, GPU_NAMES, Recipe};
 use crate::project::conda::Index;
 use crate::project::lock::{Environment, Inputs, Lock};
-use crate::project::manifest::{Manifest, Spanned};
+use crate::project::manifest::{DEFAULT_HOST, Manifest};
 use crate::project::package::Package;
 
 /// Which of an earlier lock's choices are open again.
@@ -82,9 +82,6 @@ fn choose<'a>(request: &Request<'a>) -> Result<Result<Choice<'a>, Failure>> {
     Ok(gpus.map(|gpus| Choice { solution, gpus, scope }).map_err(Failure::Misfit))
 }
 
-/// The host of a manifest that lists none, whichever machine writes the lock.
-const DEFAULT_HOST: &str = "x86_64";
-
 /// The requests of every host and profile, in groups that differ only in the target.
 pub fn requests<'a>(manifest: &Manifest, catalog: &'a Catalog) -> Result<Vec<Vec<Request<'a>>>> {
     // The default profile goes first, so that a fault which the others inherit is reported without their names.
@@ -92,14 +89,19 @@ pub fn requests<'a>(manifest: &Manifest, catalog: &'a Catalog) -> Result<Vec<Vec
     profiles.sort_by_key(|(name, _)| *name != crate::project::manifest::DEFAULT_PROFILE);
     let mut groups = Vec::new();
     for (name, profile) in profiles {
-        let default = [Spanned::bare(DEFAULT_HOST.to_owned())];
-        let mut hosts = BTreeMap::new();
-        for listed in if profile.hosts.is_empty() { &default[..] } else { &profile.hosts } {
-            let host = catalog.host(&listed.value).map_err(|error| listed.blame(error))?;
-            hosts.insert(&host.name, host);
+        let mut hosts = catalog.listed_hosts(&profile.hosts_or_default())?;
+        // A fault of every host's is then reported for the usual one.
+        hosts.sort_by_key(|host| host.value.cpu != DEFAULT_HOST);
+        let first = groups.len();
+        for host in &hosts {
+            groups.push(Request::all(catalog, host.value, name, profile)?);
         }
-        for host in hosts.into_values() {
-            groups.push(Request::all(catalog, host, name, profile)?);
+        for target in &profile.targets {
+            let preset = catalog.preset(&target.value)?;
+            if groups[first..].iter().flatten().all(|request| request.target.value.name != preset.name) {
+                let error = Diagnostic::new(format!("none of the hosts has a compiler for {}", preset.name));
+                return Err(target.blame(error).hint(format!("add \"{DEFAULT_HOST}\" to `hosts`")));
+            }
         }
     }
     Ok(groups)
@@ -126,7 +128,7 @@ pub fn resolve(
         for request in &mut group {
             let old = nearest(previous, request).into_iter().flat_map(|old| &old.packages);
             request.kept = old.filter(|package| !unlock.frees(&package.tool)).collect();
-            request.preferred = request.kept.iter().map(|old| (old.tool.clone(), successor(catalog, old))).collect();
+            request.preferred = request.kept.iter().map(|old| (old.tool.clone(), successor(request, old))).collect();
         }
         for request in &group {
             let untouched = |old: &&Environment| {
@@ -134,7 +136,8 @@ pub fn resolve(
             };
             environments.push(match previous.environment(&request.slot()).filter(untouched) {
                 Some(old) => old.clone(),
-                None => environment(request, &group, (previous, unlock), index)?,
+                None => environment(request, &group, (previous, unlock), index)
+                    .map_err(|error| refusal::on_host(request, error))?,
             });
         }
     }
@@ -143,18 +146,20 @@ pub fn resolve(
     Ok(Lock { environments })
 }
 
-/// The id of the recipe that has the version of `old` now. A later cutool may keep it in another file.
-fn successor(catalog: &Catalog, old: &Package) -> String {
-    let recipes = catalog.tools.get(&old.tool).into_iter().flatten();
-    let same = recipes.filter(|recipe| recipe.version.to_string() == old.version);
+/// The id of the recipe that has the version of `old` now. A later cutool or another host may keep it in another file.
+fn successor(request: &Request<'_>, old: &Package) -> String {
+    let recipes = request.catalog.tools.get(&old.tool).into_iter().flatten();
+    let same = recipes.filter(|recipe| recipe.runs_on(&request.host.name) && recipe.version.to_string() == old.version);
     same.min_by_key(|recipe| recipe.id != old.recipe).map_or(&old.recipe, |recipe| &recipe.id).clone()
 }
 
-/// The environment that `request` had, or else one of its profile, so that a new target gets the same versions.
+/// The environment that `request` had, or else one of its profile, so that a new target or host gets the same versions.
 fn nearest<'l>(previous: &'l Lock, request: &Request<'_>) -> Option<&'l Environment> {
     let slot = request.slot();
     let alike = |old: &&Environment| old.slot.profile == slot.profile && request.target.value.boards.is_empty();
-    previous.environment(&slot).or_else(|| previous.environments.iter().find(alike))
+    previous
+        .environment(&slot)
+        .or_else(|| previous.environments.iter().filter(alike).min_by_key(|old| old.slot.host != slot.host))
 }
 
 fn environment(

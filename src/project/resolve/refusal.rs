@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Diagnostic, Span};
 use crate::base::gpu::Gpu;
 use crate::base::version::Requirement;
 use crate::project::catalog::Recipe;
-use crate::project::manifest::{Spanned, Tool};
+use crate::project::manifest::{DEFAULT_HOST, Spanned, Tool};
 
 /// More reasons than this only repeat the first for older releases.
 const MAX_REASONS: usize = 3;
@@ -83,6 +83,25 @@ pub(super) fn explain(request: &Request<'_>, siblings: &[Request<'_>], failure: 
     }
 }
 
+/// Says which host `error` is about, unless that is the usual one, and how to do without that host.
+pub(super) fn on_host(request: &Request<'_>, error: Diagnostic) -> Diagnostic {
+    if request.host.cpu == DEFAULT_HOST {
+        return error;
+    }
+    let error = error.context(format_args!("on the host {}", request.host.cpu));
+    if !works_on_default_host(request) {
+        return error;
+    }
+    error.hint(format!("move what only {DEFAULT_HOST} has to a profile with build.hosts = [\"{DEFAULT_HOST}\"]"))
+}
+
+fn works_on_default_host(request: &Request<'_>) -> bool {
+    let Ok(host) = request.catalog.host(DEFAULT_HOST) else { return false };
+    let mut request = Request { host, ..request.clone() };
+    Demand::Target.withdraw(&mut request);
+    matches!(choose(&request), Ok(Ok(_)))
+}
+
 struct Trial<'r, 'a> {
     request: &'r Request<'a>,
     siblings: &'r [Request<'a>],
@@ -125,8 +144,9 @@ impl<'a> Trial<'_, 'a> {
         error = error.label(last.as_ref(), reasons.next().unwrap_or_default());
         error = reasons.fold(error, Diagnostic::note);
 
-        let fixes: Vec<String> = core.iter().filter_map(|demand| self.fix(demand)).collect();
-        if fixes.is_empty() {
+        let fixes = core.iter().filter_map(|demand| self.fix(demand));
+        let fixes = Vec::from_iter(fixes.chain(core.iter().filter_map(|demand| self.default_host_only(demand))));
+        if fixes.is_empty() && (self.request.host.cpu == DEFAULT_HOST || !works_on_default_host(self.request)) {
             return error.hint("no single change resolves this; `cutool list` shows what there is");
         }
         fixes.into_iter().fold(error, Diagnostic::hint)
@@ -150,6 +170,23 @@ impl<'a> Trial<'_, 'a> {
                 fine.then(|| format!("move {words} to a profile of its own"))
             }
         }
+    }
+
+    /// For a tool that is not published for this host as it is asked for.
+    fn default_host_only(&self, demand: &Demand) -> Option<String> {
+        let Demand::Tool(name) = demand else { return None };
+        let version = self.request.tools[name].version.value.as_ref()?;
+        // Other such tools get their own turn. If its GPUs would lack a compiler, only a profile helps.
+        let Request { catalog, host, .. } = *self.request;
+        let is_published = |tool: &str| catalog.tools[tool].iter().any(|recipe| recipe.runs_on(&host.name));
+        let without =
+            changed(self.request, |request| request.tools.retain(|tool, _| tool != name && is_published(tool)));
+        let helps = matches!(choose(&without), Ok(Ok(_)));
+        (host.cpu != DEFAULT_HOST && helps && works_on_default_host(self.request)).then(|| {
+            format!(
+                "keep it for {DEFAULT_HOST} alone: {name} = {{ version = \"{version}\", hosts = [\"{DEFAULT_HOST}\"] }}"
+            )
+        })
     }
 
     /// The error for a version that no recipe of the tool has, with its neighbours as the hints.

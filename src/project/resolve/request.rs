@@ -29,9 +29,16 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// One request for each of the profile's targets, the default first.
+    /// One request for each of the profile's targets that `host` can build for, the default first.
     pub fn all(catalog: &'a Catalog, host: &'a Host, name: &str, profile: &Profile) -> Result<Vec<Self>> {
-        profile.tools.values().try_for_each(|tool| check_tool(catalog, tool))?;
+        let mut tools = BTreeMap::new();
+        for (name, tool) in &profile.tools {
+            check_tool(catalog, tool)?;
+            let only = catalog.listed_hosts(&tool.hosts)?;
+            if only.is_empty() || only.iter().any(|listed| listed.value.name == host.name) {
+                tools.insert(name.clone(), tool.clone());
+            }
+        }
         let gpu =
             |text: &Spanned<String>| Ok(text.with(catalog.gpus.find(&text.value).map_err(|error| text.blame(error))?));
         let mut gpus = profile.gpus.iter().map(gpu).collect::<Result<Vec<_>>>()?;
@@ -42,13 +49,13 @@ impl<'a> Request<'a> {
         let mut requests = Vec::<Self>::new();
         for target in if profile.targets.is_empty() { &native[..] } else { &profile.targets } {
             let preset = catalog.preset(&target.value).map_err(|error| target.blame(error))?;
-            if requests.iter().all(|request| request.target.value.name != preset.name) {
+            if host.builds_for(preset) && requests.iter().all(|request| request.target.value.name != preset.name) {
                 requests.push(Self {
                     catalog,
                     host,
                     profile: name.to_owned(),
                     target: target.with(preset),
-                    tools: profile.tools.clone(),
+                    tools: tools.clone(),
                     conda: profile.conda.clone(),
                     gpus: gpus.clone(),
                     ptx: profile.ptx.unwrap_or(true),
@@ -57,6 +64,11 @@ impl<'a> Request<'a> {
                     kept: Vec::new(),
                 });
             }
+        }
+        if requests.is_empty() {
+            let error = Diagnostic::new(format!("no compiler that runs on {} builds for these targets", host.cpu));
+            let error = profile.targets.iter().fold(error, |error, target| target.blame(error));
+            return Err(error.hint(format!("add \"{}\" to `targets`; each host builds those that it can", host.target)));
         }
         Ok(requests)
     }
@@ -170,7 +182,7 @@ fn check_tool(catalog: &Catalog, tool: &Tool) -> Result<()> {
         if known.is_empty() {
             let definitions = recipes.iter().map(|recipe| &recipe.definition);
             let keys = definitions.flat_map(|definition| definition.options.keys().chain(definition.variant.keys()));
-            let keys: BTreeSet<&str> = keys.map(String::as_str).chain(["version", "source"]).collect();
+            let keys: BTreeSet<&str> = keys.map(String::as_str).chain(["version", "source", "hosts"]).collect();
             return Err(values.blame(Diagnostic::unknown(&format!("{name} option"), option, keys)));
         }
         if let Some(value) = values.value.iter().find(|value| !known.contains(value.value.as_str())) {

@@ -140,7 +140,9 @@ impl<'a> Provider<'_, 'a> {
         let mut ranked = Vec::new();
         for recipe in self.request.catalog.recipes(tool)? {
             let locked = self.request.preferred.get(tool) == Some(&recipe.id);
-            ranked.push(((!locked, avoided(recipe, self.request, self.scope)?.len()), recipe));
+            // Those of other hosts come last, so that their excuses do too.
+            let foreign = !recipe.runs_on(&self.request.host.name);
+            ranked.push(((foreign, !locked, avoided(recipe, self.request, self.scope)?.len()), recipe));
         }
         ranked.sort_by_key(|(rank, _)| *rank);
         let ranked = Vec::from_iter(ranked.into_iter().map(|(_, recipe)| recipe));
@@ -204,7 +206,7 @@ impl<'a> Provider<'_, 'a> {
     /// Why `recipe` cannot be used, whatever the other tools are.
     fn exclusion(&self, recipe: &Recipe) -> Result<Option<String>> {
         let request = self.request;
-        if recipe.definition.hosts.as_ref().is_some_and(|hosts| !hosts.contains(&request.host.name)) {
+        if !recipe.runs_on(&request.host.name) {
             return Ok(Some(format!("{recipe} does not run on {}", request.host.name)));
         }
         if recipe.definition.build.is_none()

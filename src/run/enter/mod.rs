@@ -21,7 +21,7 @@ use crate::base::digest::Key;
 use crate::base::name::Variable;
 use crate::project::Project;
 use crate::project::catalog::HostAccess;
-use crate::project::manifest::Shell;
+use crate::project::manifest::{DEFAULT_HOST, Shell};
 use crate::run::host::variables::LINK_ONLY;
 use crate::run::{build, env};
 use crate::store::{Assembly, LINK_ONLY_RECORD, Lease, ProjectState, Store, linked_folders};
@@ -30,6 +30,7 @@ use crate::store::{Assembly, LINK_ONLY_RECORD, Lease, ProjectState, Store, linke
 pub struct Entry {
     /// The environment's name in the store.
     pub env: String,
+    pub host_cpu: String,
     pub profile: String,
     pub target: String,
     /// The tools that the command line added.
@@ -112,6 +113,8 @@ impl Ready {
         let path = store.env_path(&entry.env);
         let user = rustix::process::geteuid().as_raw().to_le_bytes();
         let name = Key::builder("state").field(user).field(&entry.target).field(&entry.profile).list(&entry.with);
+        // Two kinds of machine may share a store and a checkout. Build folders record the usual one's name.
+        let name = if entry.host_cpu == DEFAULT_HOST { name } else { name.field(&entry.host_cpu) };
         let state = store.project_state(&project, &name.finish().short()[..8]);
         let stable = match (&state, seen_at) {
             (Some(state), None) => {

@@ -110,14 +110,14 @@ fn read(path: impl AsRef<Path>) -> Option<String> {
 }
 
 /// Reads `# R36 (release), REVISION: 4.3, GCID: ...` as 36.4.3.
-fn l4t_release(root: &Path) -> Option<Version> {
+pub(super) fn l4t_release(root: &Path) -> Option<Version> {
     let text = read(root.join("etc/nv_tegra_release"))?;
     let (major, rest) = text.strip_prefix("# R")?.split_once(' ')?;
     let revision = rest.split_once("REVISION:")?.1.split([',', '\n']).next()?;
     format!("{major}.{}", revision.trim()).parse().ok()
 }
 
-fn jetson_gpu(root: &Path) -> Option<Gpu> {
+pub(super) fn jetson_gpu(root: &Path) -> Option<Gpu> {
     let tree = root.join("sys/firmware/devicetree/base");
     let compatible = read(tree.join("compatible"))?;
     let chips: BTreeMap<String, Arch> =

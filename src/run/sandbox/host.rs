@@ -65,9 +65,12 @@ pub fn soname(library: &Path) -> Option<PathBuf> {
     Path::new(OsStr::from_bytes(name)).file_name().map(PathBuf::from)
 }
 
-/// The device nodes of NVIDIA's and AMD's drivers, and of WSL's.
+/// The device nodes of NVIDIA's and AMD's drivers, of WSL's, and of a Jetson's.
 pub fn gpu_devices() -> Vec<PathBuf> {
-    entries("/dev", |name| name.starts_with("nvidia") || matches!(name, "kfd" | "dri" | "dxg"))
+    entries("/dev", |name| {
+        ["nvidia", "nvhost-"].iter().any(|prefix| name.starts_with(prefix))
+            || matches!(name, "kfd" | "dri" | "dxg" | "nvmap" | "nvgpu" | "nvsciipc" | "host1x-fence")
+    })
 }
 
 /// Where the drivers' libraries learn about the GPUs and their topology.
@@ -76,6 +79,11 @@ pub fn gpu_descriptions() -> Vec<PathBuf> {
     paths.extend(entries("/sys/devices", |name| name.starts_with("pci") || matches!(name, "system" | "LNXSYSTM:00")));
     paths.extend(existing(["/sys/bus/pci", "/sys/class/drm", "/sys/class/kfd", "/sys/class/pci_bus"]));
     paths.extend(existing(["/sys/dev/char", "/sys/devices/virtual/kfd", "/usr/lib/wsl/drivers"]));
+    // A Jetson's GPU is no PCI device, and its driver reads the chip's model and fuses.
+    if Path::new("/dev/nvmap").exists() {
+        paths.extend(existing(["/sys/devices/platform", "/sys/devices/soc0", "/sys/bus/platform", "/sys/bus/nvmem"]));
+        paths.extend(existing(["/sys/firmware/devicetree", "/sys/module/tegra_fuse", "/sys/module/nvgpu"]));
+    }
     paths
 }
 

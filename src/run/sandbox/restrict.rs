@@ -64,8 +64,11 @@ impl Filter {
             SeccompRule::new(vec![SeccompCondition::new(1, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, request.into())?])
         };
         let typing = vec![is_request(libc::TIOCSTI as u32)?, is_request(libc::TIOCLINUX as u32)?];
-        let mut rules = BTreeMap::from([(libc::SYS_ioctl, typing.clone()), (X32_IOCTL, typing)]);
-        rules.extend(calls.iter().flat_map(|&call| [(call, Vec::new()), (X32 | call, Vec::new())]));
+        let mut rules = BTreeMap::from([(libc::SYS_ioctl, typing.clone())]);
+        rules.extend(calls.iter().map(|&call| (call, Vec::new())));
+        if cfg!(target_arch = "x86_64") {
+            rules.extend(calls.iter().map(|&call| (X32 | call, Vec::new())).chain([(X32_IOCTL, typing)]));
+        }
         let denied = SeccompAction::Errno(libc::EPERM.cast_unsigned());
         let filter = SeccompFilter::new(rules, SeccompAction::Allow, denied, std::env::consts::ARCH.try_into()?)?;
         Ok(Self(filter.try_into()?))

@@ -13,7 +13,7 @@ use std::path::Path;
 pub use layer::ImageLayer;
 use rayon::prelude::*;
 use serde_json::{Value, json};
-pub use system::{BASE, Glibc, glibc_package};
+pub use system::{BASE, Glibc, glibc_package, tools_glibc_package};
 pub use tools::ToolFolders;
 
 use super::files;
@@ -28,6 +28,13 @@ const MARKER: &str = "oci-layout";
 const INDEX: &str = "index.json";
 const TAG: &str = "org.opencontainers.image.ref.name";
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
+const IMAGE_INDEX: &str = "application/vnd.oci.image.index.v1+json";
+
+/// An image whose blobs are in a layout.
+pub struct WrittenImage {
+    descriptor: Value,
+    architecture: String,
+}
 
 pub struct Image<'a> {
     /// The first holds glibc.
@@ -50,7 +57,7 @@ pub fn read_index(folder: &Path) -> Result<Value> {
     }
     match fs_err::read(folder.join(INDEX)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            Ok(json!({ "schemaVersion": 2, "mediaType": "application/vnd.oci.image.index.v1+json" }))
+            Ok(json!({ "schemaVersion": 2, "mediaType": IMAGE_INDEX }))
         }
         bytes => serde_json::from_slice(&bytes?).ok().filter(Value::is_object).ok_or_else(refusal),
     }
@@ -62,9 +69,9 @@ impl Image<'_> {
         Self { layers: vec![glibc.layer()], variables, cpu: cpu.to_owned(), command }
     }
 
-    /// Adds the image to the layout in `folder`, keeps those with other tags, and gives its digest.
-    pub fn write(&self, folder: &Path, tag: &str) -> Result<String> {
-        let mut index = read_index(folder)?;
+    /// Adds the image's blobs to the layout in `folder`. It shows there once it has a [`tag`].
+    pub fn write(&self, folder: &Path) -> Result<WrittenImage> {
+        read_index(folder)?;
         self.layers.iter().try_for_each(ImageLayer::check_names)?;
         atomic::write(&folder.join(MARKER), &br#"{"imageLayoutVersion":"1.0.0"}"#[..])?;
         let write_layer =
@@ -72,14 +79,18 @@ impl Image<'_> {
         let blobs: Vec<Value> = self.layers.par_iter().map(write_layer).collect::<Result<_>>()?;
         let config = json_blob(folder, "application/vnd.oci.image.config.v1+json", &self.config(&blobs))?;
         let manifest = json!({ "schemaVersion": 2, "mediaType": MANIFEST, "config": config, "layers": blobs });
-        let mut manifest = json_blob(folder, MANIFEST, &manifest)?;
-        let digest = manifest["digest"].as_str().unwrap_or_default().to_owned();
+        Ok(WrittenImage {
+            descriptor: json_blob(folder, MANIFEST, &manifest)?,
+            architecture: self.architecture().into(),
+        })
+    }
 
-        manifest["annotations"] = json!({ TAG: tag });
-        let others = index["manifests"].as_array().into_iter().flatten().filter(|old| old["annotations"][TAG] != tag);
-        index["manifests"] = others.cloned().chain([manifest]).collect();
-        atomic::write(&folder.join(INDEX), digest::to_json(&index).as_slice())?;
-        Ok(digest)
+    fn architecture(&self) -> &str {
+        match self.cpu.as_str() {
+            "x86_64" => "amd64",
+            "aarch64" => "arm64",
+            other => other,
+        }
     }
 
     fn config(&self, blobs: &[Value]) -> Value {
@@ -88,7 +99,7 @@ impl Image<'_> {
         // The container runtime puts the driver's programs in /usr/bin.
         variables.entry("PATH".into()).and_modify(|path| path.push(':')).or_default().push_str("/usr/bin:/bin");
         json!({
-            "architecture": match self.cpu.as_str() { "x86_64" => "amd64", "aarch64" => "arm64", other => other },
+            "architecture": self.architecture(),
             "os": "linux",
             "config": {
                 "Env": Vec::from_iter(variables.iter().map(|(name, value)| format!("{name}={value}"))),
@@ -99,6 +110,32 @@ impl Image<'_> {
             "history": Vec::from_iter(self.layers.iter().map(|layer| json!({ "created_by": format!("cutool: {}", layer.name) }))),
         })
     }
+}
+
+/// Makes `tag` name the one image, or an index of several, and gives its digest. Other tags stay.
+pub fn tag(folder: &Path, tag: &str, images: Vec<WrittenImage>) -> Result<String> {
+    let mut tagged = match <[_; 1]>::try_from(images) {
+        Ok([image]) => image.descriptor,
+        Err(images) => {
+            let with_platform = |WrittenImage { mut descriptor, architecture }| {
+                descriptor["platform"] = json!({ "architecture": architecture, "os": "linux" });
+                descriptor
+            };
+            let manifests = Vec::from_iter(images.into_iter().map(with_platform));
+            json_blob(
+                folder,
+                IMAGE_INDEX,
+                &json!({ "schemaVersion": 2, "mediaType": IMAGE_INDEX, "manifests": manifests }),
+            )?
+        }
+    };
+    let digest = tagged["digest"].as_str().unwrap_or_default().to_owned();
+    tagged["annotations"] = json!({ TAG: tag });
+    let mut index = read_index(folder)?;
+    let others = index["manifests"].as_array().into_iter().flatten().filter(|old| old["annotations"][TAG] != tag);
+    index["manifests"] = others.cloned().chain([tagged]).collect();
+    atomic::write(&folder.join(INDEX), digest::to_json(&index).as_slice())?;
+    Ok(digest)
 }
 
 fn trees(store: &Store, assembly: &Assembly) -> Result<Vec<Tree>> {

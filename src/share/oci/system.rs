@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 use super::layer::{Content, ImageLayer};
+use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::project::lock::Environment;
 use crate::project::package::{Package, Unpack};
@@ -17,6 +18,7 @@ use crate::store::{Assembly, Entry, Store};
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct BaseImage {
     glibc_archive: String,
+    tools_glibc_archive: String,
     loader: String,
     pub(super) library_folder: String,
     links: BTreeMap<String, String>,
@@ -40,8 +42,25 @@ pub fn glibc_package<'a>(environments: impl IntoIterator<Item = &'a Environment>
         Diagnostic::new(format!("the image needs glibc for {cpu}, and the lock pins none"))
             .hint(format!("it comes with gcc for that target: keep gcc, and add \"{cpu}\" to targets under [build]"))
     })?;
+    Ok(only(unpack, archive))
+}
+
+/// The glibc that the tools of `environment` run on: one that they bring for images, or else as [`glibc_package`].
+pub fn tools_glibc_package<'a>(
+    environment: &'a Environment,
+    others: impl IntoIterator<Item = &'a Environment>,
+    cpu: &str,
+) -> Result<Package> {
+    let mut archives = environment.packages.iter().flat_map(Package::archives);
+    match archives.find(|(_, archive)| archive.name() == BASE.tools_glibc_archive) {
+        Some((unpack, archive)) => Ok(only(unpack, archive)),
+        None => glibc_package([environment].into_iter().chain(others), cpu),
+    }
+}
+
+fn only(unpack: &Unpack, archive: &Artifact) -> Package {
     let unpack = vec![Unpack { archives: vec![archive.clone()], ..unpack.clone() }];
-    Ok(Package { tool: "glibc".into(), unpack, ..Package::default() })
+    Package { tool: "glibc".into(), unpack, ..Package::default() }
 }
 
 /// The loader and the libraries beside it.

@@ -68,3 +68,21 @@ fn a_lock_with_no_glibc_for_this_machine_is_refused_before_any_download() {
     let world = World::with_manifest("[build]\ntargets = [\"sbsa\"]");
     world.fails("export oci ../image").says("add \"x86_64\" to targets").lacks("fetching");
 }
+
+#[test]
+fn two_hosts_share_one_index() {
+    let world = with_sysroot();
+    let alone = world.ok("export oci ../alone").stdout;
+    world.write("cutool.toml", world.read("cutool.toml") + "[build]\nhosts = ['x86_64', 'aarch64']");
+    let digest = world.ok("export oci ../image").stdout;
+    let tagged = &index(&world)["manifests"][0];
+    assert_eq!(tagged["digest"], digest.trim());
+    let json = |descriptor: &Value| serde_json::from_slice::<Value>(&blob(&world, descriptor)).unwrap();
+    let images = json(tagged)["manifests"].clone();
+    for (image, architecture) in [(&images[0], "arm64"), (&images[1], "amd64")] {
+        assert_eq!(image["platform"]["architecture"], architecture);
+        assert_eq!(json(&json(image)["config"])["architecture"], architecture);
+    }
+    assert_eq!(images[1]["digest"], alone.trim());
+    world.ok("export oci ../image --host arm64").prints(images[0]["digest"].as_str().unwrap());
+}

@@ -152,7 +152,7 @@ fn a_project_defines_presets_and_gpu_names() {
 fn an_unsupported_host_is_told_so() {
     let catalog = cutool::project::catalog::Catalog::load(&Default::default()).unwrap();
     let error = catalog.host("aarch64-macos").unwrap_err().render();
-    assert!(error.contains("aarch64-macos") && error.contains("build on x86_64-linux"), "{error}");
+    assert!(error.contains("aarch64-macos") && error.contains("build on x86_64 or aarch64"), "{error}");
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub fn write(
     let variables = BTreeMap::from([("PATH".to_owned(), format!("/{FOLDER}/bin"))]);
     let mut image = Image::new(&glibc, variables, sources.cpu, command);
     image.layers.push(ImageLayer::of_folder("pack", root, FOLDER.as_ref())?);
-    image.write(&request.into, &request.tag)
+    oci::tag(&request.into, &request.tag, vec![image.write(&request.into)?])
 }
 
 fn needed_part(glibc: &Glibc, contents: &PackContents) -> Result<Glibc> {

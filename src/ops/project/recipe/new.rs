@@ -142,7 +142,8 @@ impl<'a> Trial<'a> {
         let (Release { version, source, .. }, project) = (self.release, self.folder.path());
         let tools =
             format!("[tools]\n{TOOL} = {{ version = '{version}', from = '{source}' }}\ncmake = false\nninja = false");
-        fs_err::write(project.join(manifest::FILE), tools)?;
+        let hosts = format!("[build]\nhosts = '{}'", crate::base::host_name());
+        fs_err::write(project.join(manifest::FILE), format!("{tools}\n{hosts}"))?;
         write(&project.join(PROJECT_FOLDER), "trial", recipe, self.pins)?;
         let mut shell = Command::new(std::env::current_exe()?);
         shell.current_dir(project).args(["shell", "--", "sh", "-ec", script]);

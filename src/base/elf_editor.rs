@@ -1,8 +1,10 @@
 //! Changing a linked 64-bit little-endian ELF file. No code or data moves in memory.
+//!
+//! Locks hold the hashes of trees whose run paths this has set, so its output for a given file must not change.
 
 use std::ops::Range;
 
-use crate::binary::bytes::{size64_at, u16_at, u32_at};
+use crate::base::bytes::{size64_at, u16_at, u32_at};
 
 const PT_LOAD: u32 = 1;
 const PT_DYNAMIC: u32 = 2;
