@@ -12,10 +12,10 @@ inputs:
     description: One of the manifest's profiles.
     default: ""
   binary:
-    description: The URL or path of a cutool binary. Without it, this action's own source is built with cargo.
+    description: The URL or path of a cutool binary, in which {cpu} stands for x86_64 or aarch64. Without it, this action's own source is built with cargo.
     default: ""
   sha256:
-    description: The SHA-256 of that binary. A URL needs one.
+    description: The SHA-256 of that binary, or of each that {cpu} can stand for. A URL needs one.
     default: ""
   cache:
     description: Whether to keep the store in GitHub's cache.
@@ -68,6 +68,12 @@ runs:
       run: |
         root=$RUNNER_TEMP/cutool
         mkdir -p "$root/bin"
+        case $RUNNER_ARCH in
+          X64) cpu=x86_64 ;;
+          ARM64) cpu=aarch64 ;;
+          *) echo "::error::cutool runs on X64 and ARM64 runners, and this one is $RUNNER_ARCH." && exit 1 ;;
+        esac
+        BINARY=${BINARY//'{cpu}'/$cpu}
         case $BINARY in
           "")
             [ -x "$root/bin/cutool" ] || cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$root"
@@ -79,7 +85,11 @@ runs:
             ;;
           *) cp "$BINARY" "$root/download" ;;
         esac
-        [ -z "$SHA256" ] || sha256sum --check --quiet <<<"$SHA256  $root/download"
+        actual=$(sha256sum <"$root/download" | cut -c-64)
+        if [ -n "$SHA256" ] && ! grep -qiwF "$actual" <<<"$SHA256"; then
+          echo "::error::The check of the binary FAILED: its SHA-256 is $actual, which 'sha256' does not list."
+          exit 1
+        fi
         install "$root/download" "$root/bin/cutool"
 
     # Environments are links to these files, and cost less to make again than to carry.

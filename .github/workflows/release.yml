@@ -17,6 +17,7 @@ jobs:
       - name: Check that the tag is the crate's version
         run: grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" <(sed '/^\[dependencies/q' Cargo.toml)
       - run: scripts/check-install
+      - run: rustup target add aarch64-unknown-linux-gnu
       - run: scripts/release
       - uses: actions/upload-artifact@v4
         with:

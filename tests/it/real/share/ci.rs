@@ -89,7 +89,11 @@ fn action() {
     let (world, (url, hash)) = (project("", &["examples/saxpy"]), release());
     run_action(&world, &[("binary", &url)]).exits(1).says("needs 'sha256'");
     run_action(&world, &[("binary", &url), ("sha256", &sha256(b"other"))]).exits(1).says("FAILED");
-    run_action(&world, &[("binary", &url), ("sha256", &hash), ("target", "x86_64")]).exits(0);
+    world.write("cutool-aarch64-linux", "other");
+    std::os::unix::fs::symlink(CUTOOL, world.path("cutool-x86_64-linux")).unwrap();
+    run_action(&world, &[("binary", "cutool-{cpu}-linux"), ("export", "false")]).exits(0);
+    let hashes = format!("{}\n{hash}", sha256(b"other"));
+    run_action(&world, &[("binary", &url), ("sha256", &hashes), ("target", "x86_64")]).exits(0);
     assert!(world.read("../output").contains(&sha256(world.read("cutool.lock").as_bytes())));
     step(&world, "./run.sh", BTreeMap::new()).exits(0).says("built by nvcc 12.8");
 
