@@ -17,6 +17,21 @@ jobs:
       - uses: ./.github/actions/prepare
       - run: .ci/run
 
+  arm:
+    runs-on: ubuntu-24.04-arm
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/prepare
+      - run: scripts/test
+      - uses: ./
+        with:
+          directory: examples/saxpy
+          profile: cuda13
+          binary: target/debug/cutool
+      - run: ./run.sh
+        working-directory: examples/saxpy
+
   action:
     runs-on: ubuntu-24.04
     timeout-minutes: 45

@@ -1,5 +1,6 @@
 //! Builds with real archives. All of these tests share one store.
 
+mod arm;
 mod builds;
 mod ccache;
 mod changes;

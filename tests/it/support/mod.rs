@@ -113,7 +113,10 @@ impl World {
 
     /// Writes a manifest with just `tools`, and whatever tables follow them.
     pub fn ask_for(&self, tools: &str) -> &Self {
-        self.write("cutool.toml", format!("[tools]\n{NO_DEFAULTS}{tools}\n"))
+        let manifest = format!("[tools]\n{NO_DEFAULTS}{tools}\n");
+        // A manifest that lists no hosts is for x86_64.
+        let needs_host = cfg!(target_arch = "aarch64") && !tools.contains("[build]");
+        self.write("cutool.toml", manifest + if needs_host { "[build]\nhosts = 'aarch64'\n" } else { "" })
     }
 
     /// Puts `archive` in the mirror, and gives the project a recipe that unpacks it.
