@@ -371,3 +371,43 @@ fn add_remove_and_why_take_packages() {
     assert!(world.read("cutool.toml").ends_with("[profile.slim.conda]\nold = \"<2\"\napp = false\n"));
     world.ok("remove conda:app").says("x86_64: app removed, lib removed");
 }
+
+#[test]
+fn the_packages_of_a_version_1_lock_need_no_new_download() {
+    let (world, channel) = world_with("app = \"*\"");
+    let files = members().file("bin/app", "#!/bin/sh\necho ${MODE-unset}");
+    channel.publish_files(
+        "linux-64/app-1",
+        json!({}),
+        &files.file("etc/conda/env_vars.d/app.json", r#"{"MODE":"set"}"#),
+    );
+    let hash = sha256(&fs::read(channel.folder.join("linux-64/app-1-0.conda")).unwrap());
+    let lock = format!(
+        r#"version = 1
+        [[environment]]
+        for = {{ host = "x86_64-linux", profile = "default", target = "x86_64" }}
+        asked.tools = {{ base = "false", cmake = "false", gcc = "false", ninja = "false" }}
+        asked.conda.app = "*"
+        asked.ptx = true
+        platform = {{ cpu = "x86_64", triple = "x86_64-conda-linux-gnu", glibc = "2.28" }}
+        gpus = {{ archs = [], ptx = true }}
+        packages = ["conda"]
+        [package.conda]
+        tool = "conda"
+        version = "1"
+        recipe = "conda"
+        paths.PATH = ["conda/bin"]
+        [[package.conda.unpack]]
+        into = "conda"
+        layout.move = [["^python-scripts/", "bin/"], ["^site-packages/", "lib/python/site-packages/"]]
+        layout.drop = ["info/**", "etc/conda/**", "share/{{doc,gtk-doc,info}}/**", "lib/libgomp.so*"]
+        layout.relocate = ["**"]
+        archives = [{{ file = "app-1-0.conda", sha256 = "{hash}", from = ["conda:conda-forge/linux-64"] }}]"#
+    );
+    world.write("cutool.lock", lock).sh("--locked", "app").prints("unset");
+    world.ok("lock --offline");
+    world.sh("--offline", "app").prints("unset");
+    assert!(world.read("cutool.lock").contains("version = 2"));
+    world.ok("update conda");
+    world.sh("", "app").prints("set");
+}
