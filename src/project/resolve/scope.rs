@@ -32,7 +32,7 @@ struct HostFacts<'a> {
 }
 
 impl TemplateContext {
-    /// The host, the target, the named GPUs and the driver.
+    /// The host, the target, the named GPUs, the driver and the manifest's demands.
     pub fn new(request: &Request<'_>) -> Self {
         let (host, target) = (request.host, request.target.value);
         let included = Included::default();
@@ -49,6 +49,7 @@ impl TemplateContext {
         .with("target", target)
         .with("cross", host.cpu != target.platform.cpu)
         .with("vendors", vendors)
+        .with("asked", request.asked())
         .with("ptx", request.ptx)
         .with("driver", request.driver.as_ref().map(|driver| &driver.value))
     }

@@ -201,7 +201,7 @@ fn fortran_packages_suit_the_compiler_where_they_can() {
         let _ = fs::remove_file(world.path("cutool.lock"));
         world.ok("lock")
     };
-    lock("gcc = 15", "*").says("gfortran 15.").says("mpi 2,");
+    lock("", "*").says("gfortran 15.").says("mpi 2,");
     lock("cuda = '12.8'", "*").says("gfortran 14.").says("mpi 1,");
     lock("cuda = '12.8'", "2").says("gfortran 14.").says("mpi 2,");
 }

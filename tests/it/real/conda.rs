@@ -25,6 +25,7 @@ fn with_packages(tools: &str, target: &str, packages: &str, folders: &[&str]) ->
         channel.list(serde_json::from_str(line).unwrap());
     }
     world.write("cutool.toml", format!("{}[conda]\n{packages}\n", manifest(tools, target)));
+    std::fs::remove_file(world.path("cutool.lock")).unwrap();
     world.ok("lock");
     fill_mirror(&world);
     // The loopback channel has no archives.
@@ -87,7 +88,7 @@ fn cross() {
 }
 
 fn fortran() {
-    let world = with_packages("gfortran = \"15\"", "x86_64", "mpich = \"*\"", &["tests/projects/conda"]);
+    let world = with_packages("gfortran = \"*\"", "x86_64", "mpich = \"*\"", &["tests/projects/conda"]);
     world.sh("", "mpifort ranks.f90 -o ranks; mpiexec -n 2 ./ranks").prints("total 3");
 }
 
