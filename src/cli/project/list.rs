@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::base::diagnostic::Result;
 use crate::cli::{Outcome, output};
 use crate::ops::Context;
+use crate::ops::project::list;
 use crate::project::catalog::{Catalog, Files, Recipe, Status};
 
 #[derive(Debug, clap::Args)]
@@ -29,14 +30,9 @@ pub fn run(context: &Context, args: Args) -> Outcome {
         Some("targets") => targets(&catalog, args.json)?,
         Some("gpus") => gpus(&catalog, args.json)?,
         tool => {
-            let mut recipes: Vec<&Recipe> = match tool {
-                Some(tool) => catalog.recipes(tool)?.iter().collect(),
-                None => catalog.tools.values().flatten().collect(),
-            };
-            recipes.sort_by_key(|recipe| (&recipe.tool, &recipe.version));
-            let lock = project.checked_lock(&catalog)?.lock;
-            let packages: Vec<_> = lock.environments.iter().flat_map(|environment| &environment.packages).collect();
-            let locked = |recipe: &Recipe| packages.iter().any(|package| package.recipe == recipe.id);
+            let recipes = list::recipes(&catalog, tool)?;
+            let locked_ids = list::locked_recipes(&project, &catalog)?;
+            let locked = |recipe: &Recipe| locked_ids.contains(&recipe.id);
             if !args.json && tool.is_none() {
                 return overview(&catalog, &recipes, locked).map(|()| ExitCode::SUCCESS);
             }

@@ -4,6 +4,7 @@ mod changes;
 pub mod edit;
 mod guard;
 pub mod init;
+pub mod list;
 mod locking;
 pub mod query;
 pub mod recipe;

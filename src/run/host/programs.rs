@@ -13,7 +13,9 @@ pub type Links = BTreeMap<OsString, PathBuf>;
 
 /// Whether `name` fits one of `patterns`, each of which may have one `*` for any text.
 pub fn matches_any(patterns: &[String], name: &str) -> bool {
-    patterns.iter().any(|pattern| match pattern.split_once('*') {
+    // Entering a shell asks this of every variable, and the first letter rules out nearly every pattern.
+    let may_match = |pattern: &&String| pattern.starts_with('*') || pattern.bytes().next() == name.bytes().next();
+    patterns.iter().filter(may_match).any(|pattern| match pattern.split_once('*') {
         Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
         None => pattern == name,
     })
