@@ -36,6 +36,9 @@ pub struct PythonPackage {
     pub package: String,
     /// Relative to `site-packages`.
     pub folder: String,
+    /// The libraries of the packages that it requires.
+    #[serde(default)]
+    brings: Patterns,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +58,14 @@ impl KnownLibraries {
     /// Every Python package that installs one of these libraries.
     pub fn python_packages(&self) -> BTreeSet<String> {
         self.vendor.iter().flat_map(|library| library.wheels.values()).map(|wheel| wheel.package.clone()).collect()
+    }
+
+    /// Whether installing `packages` installs the library `name`.
+    pub fn comes_with(&self, name: &str, packages: &BTreeSet<String>) -> bool {
+        self.vendor.iter().any(|library| {
+            let mut installed = library.wheels.values().filter(|wheel| packages.contains(&wheel.package));
+            installed.any(|wheel| library.names.matches(name) || wheel.brings.matches(name))
+        })
     }
 
     /// Whether only the machine's own copy will do.

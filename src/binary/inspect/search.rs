@@ -88,8 +88,7 @@ impl Search {
     }
 
     fn is_from_python(&self, name: &str) -> bool {
-        let mut wheels = KNOWN.vendor(name).into_iter().flat_map(|library| library.wheels.values());
-        self.python_packages.as_ref().is_some_and(|packages| wheels.any(|wheel| packages.contains(&wheel.package)))
+        self.python_packages.as_ref().is_some_and(|packages| KNOWN.comes_with(name, packages))
     }
 
     fn find(&self, name: &str, folders: &[SearchFolder], user: &Report) -> Option<FoundLibrary> {

@@ -5,11 +5,14 @@ use crate::support::World;
 
 const WHEEL: &str = "demo-1.0-cp312-cp312-linux_x86_64.whl";
 
-fn write_wheel(world: &World, module: &str) {
+fn write_wheel(world: &World, module: &str, fields: &str) {
     let mut zip = zip::ZipWriter::new(std::fs::File::create(world.path(WHEEL)).unwrap());
     let members = [
         (module, std::fs::read(world.path("module.so")).unwrap()),
-        ("demo-1.0.dist-info/METADATA", b"Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n\nText\n".to_vec()),
+        (
+            "demo-1.0.dist-info/METADATA",
+            format!("Metadata-Version: 2.1\nName: demo\nVersion: 1.0\n{fields}\nText\n").into(),
+        ),
         ("demo-1.0.dist-info/WHEEL", b"Wheel-Version: 1.0\nTag: cp312-cp312-linux_x86_64\n".to_vec()),
         ("demo-1.0.dist-info/RECORD", Vec::new()),
     ];
@@ -31,7 +34,7 @@ fn with_wheel() -> World {
         ln -s libcudart.so.12.8.90 $TOOL/libcudart.so.12
         cc -shared -fPIC module.c $TOOL/libinner.so.1 $TOOL/libcudart.so.12 -o module.so -Wl,-rpath,$TOOL",
     );
-    write_wheel(&world, "demo/module.so");
+    write_wheel(&world, "demo/module.so", "");
     world
 }
 
@@ -61,9 +64,19 @@ fn cuda_comes_from_nvidias_wheel_and_other_libraries_go_inside() {
 }
 
 #[test]
+fn torch_brings_the_cuda_runtime() {
+    let world = with_wheel();
+    host(&world, "cc -shared -fPIC module.c $TOOL/libcudart.so.12 -o module.so");
+    write_wheel(&world, "demo/module.so", "");
+    world.ok(&format!("inspect {WHEEL} --gpu h100")).says("may not run");
+    write_wheel(&world, "demo/module.so", "Requires-Dist: torch==2.10.*\n");
+    world.ok(&format!("inspect {WHEEL} --gpu h100")).says("will run");
+}
+
+#[test]
 fn a_bad_wheel_is_refused() {
     let world = with_wheel();
-    write_wheel(&world, "../module.so");
+    write_wheel(&world, "../module.so", "");
     world.fails(&format!("pack {WHEEL} --into dist")).says("leads out of its folder");
     world.write(WHEEL, "text");
     world.fails(&format!("inspect {WHEEL}")).says("is not a usable wheel");
