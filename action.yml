@@ -11,6 +11,9 @@ inputs:
   profile:
     description: One of the manifest's profiles.
     default: ""
+  link-only:
+    description: Whether to take headers and link stubs in place of the GPU libraries, for a job that runs no GPU code.
+    default: "false"
   binary:
     description: The URL or path of a cutool binary, in which {cpu} stands for x86_64 or aarch64. Without it, this action's own source is built with cargo.
     default: ""
@@ -37,6 +40,7 @@ runs:
       working-directory: ${{ inputs.directory }}
       env:
         CHOICE: ${{ inputs.profile }}-${{ inputs.target }}
+        LINK_ONLY: ${{ inputs.link-only }}
       run: |
         if [ ! -f cutool.lock ]; then
           echo "::error::There is no cutool.lock in $PWD. Run 'cutool lock', and commit the result."
@@ -48,6 +52,13 @@ runs:
           find Cargo.toml Cargo.lock build.rs src recipes toolchains -type f -print0 |
           LC_ALL=C sort -z | xargs -0 sha256sum | sha256sum | cut -c-64)
         echo "CUTOOL_HOME=$home" >>"$GITHUB_ENV"
+        # A store with stubs has a key of its own, since a cache entry is never completed.
+        case ${LINK_ONLY,,}:${CUTOOL_LINK_ONLY-} in
+          true:* | *:1 | *:true)
+            echo CUTOOL_LINK_ONLY=1 >>"$GITHUB_ENV"
+            CHOICE+=-link-only
+            ;;
+        esac
         echo "$RUNNER_TEMP/cutool/bin" >>"$GITHUB_PATH"
         {
           echo "store-key=cutool-store-1-$RUNNER_ARCH-$CHOICE-$lock"

@@ -73,7 +73,9 @@ for line in ${shared_inputs:+$(LC_ALL=C "$gcc/bin/objdump" -p $shared_inputs 2>/
             IFS=$newline
             for folder in $python_folders; do [ ! -e "$folder/${line##* }" ] || continue 2; done
             IFS=:
-            for folder in $store_folders; do [ ! -e "$folder/${line##* }" ] || run_path=yes; done
+            for folder in $store_folders; do
+                [ ! -e "$folder/${line##* }" ] && [ ! -e "$folder/link-stubs/${line##* }" ] || run_path=yes
+            done
             ;;
         # It may load a library that needs the store's libstdc++, which a program has to load first.
         *' RPATH '*/gcc/lib | *' RPATH '*/gcc/lib:*) run_path=yes ;;

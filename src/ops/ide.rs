@@ -1,6 +1,6 @@
 //! Writing the files for editors.
 
-use super::{Context, Selection};
+use super::{Context, LinkOnly, Selection};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::project::manifest::DEFAULT_PROFILE;
 use crate::project::resolve::Unlock;
@@ -16,12 +16,13 @@ impl Context {
             let error = Diagnostic::new("a version 1 lock holds no settings for editors");
             return Err(error.hint("run `cutool lock`, which upgrades it and keeps its versions"));
         }
-        let main = Setup { environment: main, ready: self.fetch(&Selection::of(&main.slot))? };
+        let fetch = |slot| self.fetch(&LinkOnly::default().apply(&Selection::of(slot))?);
+        let main = Setup { environment: main, ready: fetch(&main.slot)? };
         let mut all = resolved.all()?;
         all.sort_by_key(|(request, _)| request.profile != DEFAULT_PROFILE);
         let mut others = Vec::new();
         for (_, environment) in all.into_iter().filter(|(_, other)| other.slot != main.environment.slot) {
-            match self.fetch(&Selection::of(&environment.slot)) {
+            match fetch(&environment.slot) {
                 Ok(ready) => others.push(Setup { environment, ready }),
                 Err(error) => self.warn(format_args!("left out {}: {error}", environment.slot)),
             }

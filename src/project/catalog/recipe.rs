@@ -10,6 +10,7 @@ use crate::base::layout::Layout;
 use crate::base::name::{RelPath, Variable};
 use crate::base::version::{Requirement, Version};
 use crate::project::lock::PinSets;
+use crate::project::package::Fetch;
 
 /// A Jinja expression.
 pub type Condition = String;
@@ -180,6 +181,8 @@ pub struct Part {
     pub cmake: Option<Template>,
     /// Whether the archives get a store folder of their own, so that the tool's path does not depend on them.
     pub separate: bool,
+    /// Whether the archives come with `--link-only`, or without. By default they come either way.
+    pub fetch: Option<Fetch>,
     /// Folders whose `files`, from any tool, a source build does not see.
     pub hide_from_builds: Vec<RelPath>,
 }

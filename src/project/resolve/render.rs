@@ -129,7 +129,7 @@ fn exports(archives: &mut Archives<'_>, parts: &[&Part]) -> Result<Package> {
     for part in parts {
         let into = scope.parse(part.into.as_ref().unwrap_or(&recipe.tool))?;
         let unpack = archives.unpack(&part.archives, into, &part.layout)?;
-        package.unpack.extend(unpack.map(|unpack| Unpack { separate: part.separate, ..unpack }));
+        package.unpack.extend(unpack.map(|unpack| Unpack { separate: part.separate, fetch: part.fetch, ..unpack }));
         package.cmake.extend(part.cmake.as_ref().map(|lines| scope.render(lines)).transpose()?);
         package.hide_from_builds.extend(part.hide_from_builds.iter().cloned());
         for (path, target) in &part.links {

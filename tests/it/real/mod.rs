@@ -13,6 +13,7 @@ mod gpus;
 mod hip;
 mod identical;
 mod kokkos;
+mod link_only;
 mod native;
 mod python;
 mod sandbox;

@@ -2,6 +2,7 @@
 
 mod folders;
 mod gc;
+mod link_only;
 pub mod repair;
 use std::fs;
 use std::io::{BufRead, BufReader};

@@ -97,6 +97,10 @@ fn action() {
     assert!(world.read("../output").contains(&sha256(world.read("cutool.lock").as_bytes())));
     step(&world, "./run.sh", BTreeMap::new()).exits(0).says("built by nvcc 12.8");
 
+    run_action(&world, &[("binary", CUTOOL), ("link-only", "true"), ("export", "false")]).exits(0);
+    assert!(world.read("../output").contains("-link-only-"));
+    step(&world, "echo $CUTOOL_LINK_ONLY", BTreeMap::new()).prints("1");
+
     world.write("cutool.toml", world.read("cutool.toml").replace("a100", "v100"));
     run_action(&world, &[("binary", CUTOOL)]).exits(1).says("cutool lock");
 }

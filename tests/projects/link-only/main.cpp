@@ -1,0 +1,3 @@
+void print_versions();
+
+int main() { print_versions(); }
