@@ -27,7 +27,8 @@ fn each_cuda_component_is_apart_from_a_core_that_stays_the_same() {
         let (apart, core): (Vec<_>, Vec<_>) =
             unpacks("'cublas', 'cuobjdump', 'nvvm'").into_iter().partition(|unpack| unpack.separate);
         assert_eq!(core, unpacks(""));
-        assert_eq!(apart.len(), 4, "cuobjdump implies nvdisasm");
+        let folders = apart.iter().filter(|unpack| !unpack.fetch.is_some_and(|fetch| fetch.is_addition()));
+        assert_eq!(folders.count(), 4, "cuobjdump implies nvdisasm");
         assert!(apart[0].archives.iter().all(|archive| archive.file.as_str().contains("cublas")));
     }
 }

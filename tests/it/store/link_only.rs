@@ -4,9 +4,9 @@ use std::fs;
 
 use crate::share::{new_store, pin_trees};
 use crate::support::archives::members;
-use crate::support::{World, sha256};
+use crate::support::{Run, World, sha256};
 
-const READ: &str = "cat $LIBRARY/libx.so";
+const READ: &str = "/bin/cat $LIBRARY/libx.so";
 
 /// A tool with a library that has a stand-in. Also gives the real library's file in the mirror.
 fn project() -> (World, std::path::PathBuf) {
@@ -24,7 +24,7 @@ fn project() -> (World, std::path::PathBuf) {
         fs::write(world.outside("mirror").join(sha256(&archive.bytes)), &archive.bytes).unwrap();
         recipe += &format!("{name} = {}\n", archive.pin(&["http://127.0.0.1:9/unused"]));
     }
-    world.write(".cutool/recipes/x.toml", recipe).ask_for("x = '1'\n[tasks]\nread = 'cat $LIBRARY/libx.so'");
+    world.write(".cutool/recipes/x.toml", recipe).ask_for("x = '1'\n[tasks]\nread = '/bin/cat $LIBRARY/libx.so'");
     let real = world.outside("mirror").join(sha256(&real.bytes));
     (world, real)
 }
@@ -39,17 +39,15 @@ fn a_plain_fetch_completes_the_same_folders() {
     world.ok("run --link-only read").prints("stub");
     let (lock, variables) = (world.read("cutool.lock"), world.ok("env --link-only --json").json());
     // What a build tool asks for from outside a shell.
-    let print_env =
-        format!("{}/../print-env", variables["CUTOOL_STABLE_ENV"].as_str().unwrap().trim_end_matches("/env"));
-    let print_env = print_env.replace("/..", "");
-    crate::support::Run::of(world.program(&print_env).arg("bash")).exits(0);
+    let print_env = std::path::Path::new(variables["CUTOOL_STABLE_ENV"].as_str().unwrap()).with_file_name("print-env");
+    Run::of(world.program(&print_env).arg("bash")).exits(0);
     world.fails("shell -- true").says("fetched with --link-only");
     world.ok("store gc --older-than 0");
     world.ok("store verify");
 
     fs::rename(aside, real).unwrap();
     let script = fs::read(&print_env).unwrap();
-    world.sh("", "cat $LIBRARY/libx.so.1").prints("real").lacks("repairing").lacks("have changed");
+    world.sh("", "/bin/cat $LIBRARY/libx.so.1").prints("real").lacks("repairing").lacks("have changed");
     world.sh("--link-only", READ).prints("real").lacks("link-only");
     assert_eq!(world.ok("env --link-only --json").json(), variables);
     assert_eq!((world.read("cutool.lock"), fs::read(print_env).unwrap()), (lock, script));
@@ -75,9 +73,9 @@ fn a_repair_keeps_a_folder_as_complete_as_it_was() {
     ] {
         let (world, _) = project();
         world.ok("fetch --link-only");
-        let library = world.sh(options, "realpath $LIBRARY/libx.so").stdout;
+        let library = world.sh(options, "/usr/bin/realpath $LIBRARY/libx.so").stdout;
         let remove = "chmod u+w ${0%/*} && rm $0";
-        crate::support::Run::of(world.program("sh").args(["-c", remove, library.trim()])).exits(0);
+        Run::of(world.program("sh").args(["-c", remove, library.trim()])).exits(0);
         world.ok(repair);
         assert_eq!(fs::read_to_string(library.trim()).unwrap(), content, "{repair}");
     }
