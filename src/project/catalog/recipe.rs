@@ -41,6 +41,8 @@ pub struct Definition {
     pub host_glibc: BTreeMap<String, Version>,
     /// When the tool comes without being asked for.
     pub default: Option<Condition>,
+    /// Whether a shell that has the tool only by default does without its folder until that is asked for.
+    pub on_demand: Option<bool>,
     /// Options that choose between recipes of one version.
     pub variant: BTreeMap<String, String>,
     pub options: BTreeMap<String, Choice>,
@@ -69,6 +71,7 @@ impl Definition {
         self.status = child.status.or(self.status);
         self.hosts = child.hosts.or(self.hosts.take());
         self.default = child.default.or(self.default.take());
+        self.on_demand = child.on_demand.or(self.on_demand);
         self.build = child.build.or(self.build.take());
         self.host_glibc.extend(child.host_glibc);
         self.variant.extend(child.variant);

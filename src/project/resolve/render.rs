@@ -99,7 +99,7 @@ fn in_order<'s>(solution: &'s Solution<'_>, tools: impl IntoIterator<Item = &'s 
 }
 
 fn is_on_demand(recipe: &Recipe) -> bool {
-    recipe.definition.facts.get("on_demand").and_then(toml::Value::as_bool) == Some(true)
+    recipe.definition.on_demand == Some(true)
 }
 
 fn exports(archives: &mut Archives<'_>, parts: &[&Part]) -> Result<Package> {

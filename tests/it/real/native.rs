@@ -87,9 +87,14 @@ fn cutlass(cuda: &str, version: &str) {
 
 fn runtime(gcc: &str) {
     let world = project(&format!("[tools]\ngcc = {gcc}"), &["tests/projects/runtime"]);
-    for flags in
-        ["-fopenmp", "-fsanitize=address,undefined", "-fsanitize=leak", "-flto -O2", "-static", "-latomic --coverage"]
-    {
+    for flags in [
+        "-fopenmp",
+        "-fsanitize=address,undefined",
+        "-fsanitize=leak -static-liblsan",
+        "-flto -O2",
+        "-static",
+        "-latomic --coverage",
+    ] {
         world.sh("", &format!("c++ -std=c++20 {flags} runtime.cpp -o program"));
         outside(&world, "program").exits(0).says("caught 4950");
     }

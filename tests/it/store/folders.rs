@@ -86,7 +86,7 @@ exec @ENV@/hello/bin/hello
 """
 "##;
     let recipe = world.read(".cutool/recipes/hello-1.toml");
-    world.write(".cutool/recipes/hello-1.toml", format!("default = 'true'\nfacts.on_demand = true\n{recipe}{wrapper}"));
+    world.write(".cutool/recipes/hello-1.toml", format!("default = 'true'\non-demand = true\n{recipe}{wrapper}"));
 
     let root = world.env_root("");
     let is_there = || root.join("hello").exists();
