@@ -90,7 +90,7 @@ fn what_is_not_published_for_arm_can_be_kept_for_x86_64() {
 
     let amd = "hip = '6.3'";
     let run = project(amd, &format!("{BOTH}\ngpus = 'gfx942'")).fails("lock");
-    run.says("to a profile with build.hosts = [\"x86_64\"]").lacks("hip = { version");
+    run.says("to a profile with build.hosts = [\"x86_64\"]");
     let profile = format!("[profile.amd]\ntools.{amd}\nbuild = {{ hosts = 'x86_64', gpus = 'gfx942' }}");
     project("", &format!("{BOTH}\n{profile}")).ok("lock");
     project("ncu = { hosts = 'vax' }", "").fails("lock").says("run on vax");

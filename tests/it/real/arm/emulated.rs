@@ -41,6 +41,7 @@ impl World {
     /// As [`Self::on_arm`], with a copy of `files` as the machine's root.
     pub fn on_arm_in(&self, files: &Path, script: &str) -> Run {
         let mut command = self.program("unshare");
+        command.env("PATH", std::env::var_os("PATH").unwrap());
         command.args(["-Urm", "sh", "-ec", BOOT, "boot"]).arg(files).arg("qemu-aarch64-static").arg(cutool());
         Run::of(command.arg(format!("PATH=/bin\n{script}")))
     }

@@ -141,7 +141,7 @@ fn jetson() {
     let manifest = world.read("cutool.toml");
     assert!(manifest.contains("targets = [\"jetson-orin\"]") && manifest.contains("cuda = \"12.6\""), "{manifest}");
     cutool("doctor").exits(0).says("will run");
-    world.write("cutool.toml", manifest.replace("jetson-orin", "sbsa"));
+    world.write("cutool.toml", manifest.replace("jetson-orin", "sbsa").replace("12.6", "12.8"));
     cutool("doctor").exits(1).says("Jetson Linux 36.4.3").says("\"jetson-orin\"");
 }
 
