@@ -90,7 +90,8 @@ fn runtime(gcc: &str) {
     for flags in [
         "-fopenmp",
         "-fsanitize=address,undefined",
-        "-fsanitize=leak -static-liblsan",
+        "-fsanitize=leak",
+        "-fsanitize=address,undefined -static-libasan -static-libubsan",
         "-flto -O2",
         "-static",
         "-latomic --coverage",
