@@ -278,8 +278,13 @@ impl Project<'_> {
         self.archives.iter().filter_map(|archive| archive.size).sum()
     }
 
+    /// The peers can hold one package of each name, and get the smallest.
     pub fn conda_archives(&self) -> Vec<Artifact> {
-        self.archives.iter().filter(|archive| matches!(archive.from[0], Location::Conda(_))).cloned().collect()
+        let mut archives = self.archives.clone();
+        archives.retain(|archive| matches!(archive.from[0], Location::Conda(_)));
+        archives.sort_by_key(|archive| (archive.name().to_owned(), archive.size));
+        archives.dedup_by(|a, b| a.name() == b.name());
+        archives
     }
 }
 

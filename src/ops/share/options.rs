@@ -22,20 +22,27 @@ pub struct Environments {
 }
 
 impl Environments {
+    /// Those that this machine can use.
     pub fn pick<'r>(&self, resolved: &'r Resolved) -> Result<Vec<(Request<'r>, &'r Environment)>> {
+        let (chosen, mut all) = (self.on_any_host(resolved)?, resolved.all()?);
+        all.retain(|(_, environment)| chosen.iter().any(|chosen| chosen.slot == environment.slot));
+        if all.is_empty() { Ok(vec![self.selection().pick(resolved)?]) } else { Ok(all) }
+    }
+
+    /// Those of every host in the lock.
+    pub fn on_any_host<'r>(&self, resolved: &'r Resolved) -> Result<Vec<&'r Environment>> {
         let target = self.target.as_ref().map(|name| resolved.catalog.preset(&name.to_lowercase())).transpose()?;
-        let mut all = resolved.all()?;
-        all.retain(|(request, _)| {
-            self.profile.as_ref().is_none_or(|profile| *profile == request.profile)
-                && target.is_none_or(|target| target.name == request.target.value.name)
-        });
-        if all.is_empty() {
-            // This says what is wrong with the choice.
-            let selection =
-                Selection { target: self.target.clone(), profile: self.profile.clone(), ..Selection::default() };
-            all.push(selection.pick(resolved)?);
-        }
-        Ok(all)
+        let is_chosen = |environment: &&Environment| {
+            self.profile.as_ref().is_none_or(|profile| *profile == environment.slot.profile)
+                && target.is_none_or(|target| target.name == environment.slot.target)
+        };
+        let chosen = Vec::from_iter(resolved.lock.environments.iter().filter(is_chosen));
+        if chosen.is_empty() { Ok(vec![self.selection().pick(resolved)?.1]) } else { Ok(chosen) }
+    }
+
+    /// Picking with this says what is wrong with a choice that fits nothing.
+    fn selection(&self) -> Selection {
+        Selection { target: self.target.clone(), profile: self.profile.clone(), ..Selection::default() }
     }
 
     /// Fetches and builds them, and what stands in for their libraries with `--link-only`. They stay in the store

@@ -25,7 +25,7 @@ fn tools_versions_components_and_gpus_come_with_their_lines() {
         .lacks("could not tell");
     let manifest = world.read("cutool.toml");
     let tools =
-        "cmake = \"3\"\ncuda = { version = \">=12.9\", components = [\"cublas\", \"cufft\"] }\nnccl = \"2.27\"\n\n";
+        "cmake = \"3\"\ncuda = { version = \">=12.9\", components = [\"cublas\", \"cufft\"] }\nnccl = \"2.32\"\n\n";
     assert!(manifest.starts_with(&format!("[tools]\n{tools}")), "{manifest}");
     world.ok("arch --locked").prints("80 90");
 }
