@@ -19,6 +19,7 @@ jobs:
       - run: scripts/check-install
       - run: rustup target add aarch64-unknown-linux-gnu
       - run: scripts/release
+      - run: for binary in target/dist/cutool-*-linux; do scripts/wheel "$binary"; done
       - uses: actions/upload-artifact@v4
         with:
           name: dist
