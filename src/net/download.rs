@@ -19,7 +19,9 @@ use crate::base::diagnostic::Result;
 use crate::base::settings::Settings;
 
 const CONNECTIONS: usize = 16;
-const PIECE: u64 = 8 << 20;
+/// On a shared line, all pieces in flight arrive at about the same time. The last of them are unpacked while the line is
+/// idle, so together they must stay small.
+const PIECE: u64 = 2 << 20;
 /// A zip is read from its end, so that comes early, as a small piece of its own.
 const TAIL: u64 = 256 << 10;
 /// A body may be this much longer than its pin, so that the message can give its hash.

@@ -27,5 +27,5 @@ pub fn sbom(context: &Context, environments: &Environments, name: Option<String>
     let mut project = context.project()?;
     let resolved = context.lock(&mut project, Unlock::Nothing)?;
     let name = name.unwrap_or_else(|| project.root.file_name().unwrap_or_default().to_string_lossy().into());
-    Ok(sbom::document(&name, environments.on_any_host(&resolved)?.into_iter()))
+    Ok(sbom::document(&name, environments.on_any_host(&resolved)?))
 }

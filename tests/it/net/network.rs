@@ -23,7 +23,7 @@ pub fn serve(archive: &Archive, handler: impl Fn(&Request, &[u8]) -> Reply + Sen
 }
 
 pub fn large() -> Archive {
-    hello_members().file("noise", noise(1, 20 << 20)).pack("hello-1-0.conda")
+    hello_members().file("noise", noise(1, 5 << 20)).pack("hello-1-0.conda")
 }
 
 #[track_caller]
@@ -66,7 +66,7 @@ fn a_server_that_ignores_ranges_is_read_from_the_start() {
 
 #[test]
 fn a_large_archive_comes_in_pieces_that_each_resume() {
-    let (world, server) = serve(&large(), |request, bytes| Reply::ranged(request, bytes).cut(3 << 20, AT_ONCE));
+    let (world, server) = serve(&large(), |request, bytes| Reply::ranged(request, bytes).cut(750_000, AT_ONCE));
     works(&world);
     assert!(
         server.requests().len() > 7 && server.requests().iter().all(|request| request.headers.contains_key("range"))
