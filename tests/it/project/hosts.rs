@@ -72,7 +72,7 @@ fn a_machine_that_is_not_listed_is_told_the_line_to_add() {
     let (own, other) = if cfg!(target_arch = "aarch64") { ("aarch64", "x86_64") } else { ("x86_64", "aarch64") };
     let world = project("", &format!("hosts = '{other}'"));
     world.ok("lock");
-    for command in ["shell -- true", "fetch --all", "sbom"] {
+    for command in ["shell -- true", "fetch --all", "bundle create b"] {
         world.fails(command).says(&format!("under [build] in cutool.toml, write hosts = [\"{other}\", \"{own}\"]"));
     }
     let world = project("", &format!("hosts = '{own}'\n[profile.other]\nbuild.hosts = '{other}'"));

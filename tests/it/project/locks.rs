@@ -184,5 +184,5 @@ fn the_default_tools_have_tree_hashes() {
 #[test]
 fn the_examples_lock_is_current() {
     let run = World::new().run(&format!("-C {}/examples/saxpy lock --check", env!("CARGO_MANIFEST_DIR")));
-    assert_eq!(run.code, Some(0), "run `cargo run -- -C examples/saxpy lock`\n{}", run.stderr);
+    assert_eq!(run.code, Some(0), "run `cargo run -- -C examples/saxpy update`\n{}", run.stderr);
 }
