@@ -82,17 +82,18 @@ fn follows(generator: &str, options: &'static str) {
     step(&format!("{BLAS}\ncutlass = 4.3"), "h100", "blas.cpp", "gcc 14 mine 7 nvcc 12 sm 900 runtime 12 cutlass 4");
     cmake(&world, way, "--build b").lacks("Linking");
     world.sh(options, "b/blas").prints("cublas 12");
+    // A Makefile keeps the options of all of a target's languages in one file, which each of its objects depends on.
     step(
         "cuda = 12.8\ncutlass = 4.3\ncmake = 3",
         "a100",
-        "cutlass.cu kernel.cu",
+        if generator == "Ninja" { "cutlass.cu kernel.cu" } else { "cutlass.cu host.cpp kernel.cu" },
         "gcc 14 mine 7 nvcc 12 sm 800 runtime 12 cutlass 4",
     );
     assert!(world.read("b/CMakeCache.txt").contains("CMAKE_CACHE_MAJOR_VERSION:INTERNAL=3"));
     step(
         "cuda = 13.0\ncutlass = 4.3\ngcc = 14",
         "a100",
-        "cutlass.cu kernel.cu runtime.cpp",
+        if generator == "Ninja" { "cutlass.cu kernel.cu runtime.cpp" } else { ALL },
         "gcc 14 mine 7 nvcc 13 sm 800 runtime 13 cutlass 4",
     );
     step("cuda = 13.0\ncutlass = 4.3\ngcc = 15", "a100", ALL, "gcc 15 mine 7 nvcc 13 sm 800 runtime 13 cutlass 4");
