@@ -17,7 +17,8 @@ pub fn cold(lab: &Lab, chart: &mut Chart) {
     let (base, math) = (cutool("12.8", "", "x86_64"), cutool("12.8", MATH, "x86_64"));
     let hip = lab.cutool("[tools]\nhip = '6.3'\n[build]\ngpus = ['mi300x']", &[]);
     let same = |project: &Project<'_>| project.conda_archives();
-    let (cuda13, sbsa) = (cutool("13.0", "", "x86_64"), cutool("12.8", "", "sbsa"));
+    let cuda13 = cutool("13.0", "", "x86_64");
+    let sbsa = lab.cutool(&manifest("12.8", "", "sbsa").replace("[tools]", "[tools]\ngcc-for-build = false"), &[]);
     let jobs = [
         ("CUDA 12.8, gcc, CMake, Ninja, CUTLASS", solver_set(), &base),
         ("The same with five math libraries", solver_set_with(&math, &base), &math),

@@ -278,10 +278,11 @@ impl Project<'_> {
         self.archives.iter().filter_map(|archive| archive.size).sum()
     }
 
-    /// The peers can hold one package of each name, and get the smallest.
+    /// The peers can hold one package of each name, and get the smallest. They do without the old libstdc++ that cutool
+    /// links against, which would clash with the new one.
     pub fn conda_archives(&self) -> Vec<Artifact> {
         let mut archives = self.archives.clone();
-        archives.retain(|archive| matches!(archive.from[0], Location::Conda(_)));
+        archives.retain(|archive| matches!(archive.from[0], Location::Conda(_)) && archive.name() != "libstdcxx-ng");
         archives.sort_by_key(|archive| (archive.name().to_owned(), archive.size));
         archives.dedup_by(|a, b| a.name() == b.name());
         archives
