@@ -7,6 +7,7 @@ pub(crate) mod conda_file;
 pub mod diagnostic;
 pub mod digest;
 pub(crate) mod elf_editor;
+pub(crate) mod from_text;
 pub mod gpu;
 pub(crate) mod home;
 pub(crate) mod json_text;

@@ -41,7 +41,7 @@ impl RelPath {
 
     /// The folder, which may be empty, and the last part.
     pub fn split(&self) -> (&str, &str) {
-        self.0.rsplit_once('/').unwrap_or(("", &self.0))
+        memchr::memrchr(b'/', self.0.as_bytes()).map_or(("", &self.0), |at| (&self.0[..at], &self.0[at + 1..]))
     }
 
     /// Whether a symlink here to `target` names a place under the same root.
@@ -58,11 +58,12 @@ impl FromStr for RelPath {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (mut path, mut depth, mut escapes) = (String::with_capacity(text.len()), 0, text.starts_with('/'));
-        for part in text.split('/').filter(|part| !matches!(*part, "" | ".")) {
-            path.extend([if depth == 0 { "" } else { "/" }, part]);
-            depth += 1;
-            escapes |= part == "..";
+        let is_name = |part: &[u8]| !matches!(part, b"" | b".");
+        let (mut depth, mut is_tidy, mut escapes) = (0, true, text.starts_with('/'));
+        for part in text.as_bytes().split(|byte| *byte == b'/') {
+            depth += usize::from(is_name(part));
+            is_tidy &= is_name(part);
+            escapes |= part == b"..";
         }
         if escapes {
             Err(Error::Escapes(text.to_owned()))
@@ -70,8 +71,10 @@ impl FromStr for RelPath {
             Err(Error::Unusable(text.to_owned()))
         } else if depth > MAX_DEPTH || text.len() > MAX_LENGTH {
             Err(Error::TooLong(text.to_owned()))
+        } else if is_tidy {
+            Ok(Self(text.to_owned()))
         } else {
-            Ok(Self(path))
+            Ok(Self(Vec::from_iter(text.split('/').filter(|part| is_name(part.as_bytes()))).join("/")))
         }
     }
 }

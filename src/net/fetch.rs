@@ -17,13 +17,24 @@ use crate::base::settings::Settings;
 
 /// Each worker holds a decompressor's window, and together they must stay small.
 const MAX_WORKERS: usize = 8;
+/// Archives up to this size tend to hold many small files, and take longer to unpack than to download.
+const SMALL: u64 = 2 << 20;
+
+/// The largest goes first, so that it does not outlast the others. The small ones follow: at the end, they would be
+/// unpacked while the line is idle. The rest go from large to small.
+fn schedule<T>(jobs: &mut [T], size: impl Fn(&T) -> Option<u64>) {
+    jobs.sort_by_key(|job| Reverse(size(job)));
+    if let [_, rest @ ..] = jobs {
+        rest.sort_by_key(|job| size(job).is_none_or(|size| size > SMALL));
+    }
+}
 
 /// Runs every job, or stops at the first that fails.
 ///
 /// `scratch` is an empty folder of this run's own. Its parent is shared with other runs, and keeps unfinished downloads.
 pub fn run<J: Job>(jobs: &[J], settings: &Settings, scratch: &Path, progress: &dyn Progress) -> Result<(), Error> {
     let mut jobs: Vec<&J> = jobs.iter().collect();
-    jobs.sort_by_key(|job| Reverse(job.artifact().size));
+    schedule(&mut jobs, |job| job.artifact().size);
     let places: Vec<Vec<Place>> = jobs.iter().map(|job| job.places(settings)).collect::<Result<_>>()?;
     let bytes = jobs.iter().filter_map(|job| job.artifact().size).fold(0, u64::saturating_add);
     let needs_network = !settings.offline && places.iter().flatten().any(Place::is_remote);

@@ -1,7 +1,7 @@
 //! From a location to bytes that match their hash.
 //!
 //! Connections write to spool files, while one thread per core reads behind them, hashes, and feeds a [`Job`].
-//! Both take the largest archive first. Memory use does not depend on any archive's size.
+//! Both take the archives in one order. Memory use does not depend on any archive's size.
 
 mod claim;
 mod clients;

@@ -26,6 +26,7 @@ impl Context {
             settings: self.settings()?,
             progress: &*self.progress,
             check: Check::Everything,
+            intact: &[],
         })
     }
 
@@ -69,7 +70,8 @@ impl Context {
             let name = plan.folders(store).environment().name.clone();
             if store.env_path(&name).exists() && !store.is_intact_with_parts(&name) {
                 let link_only = store.is_link_only(&name);
-                self.realise_with(&project, &[(request.clone(), environment)], seen_at, link_only, Check::Files)?;
+                let realiser = Realiser { check: Check::Files, ..self.realiser()? };
+                realiser.realise_project(&project, &[(request.clone(), environment)], seen_at, link_only)?;
                 repaired = true;
             }
         }
@@ -82,7 +84,7 @@ impl Context {
         self.register(&project, &Selection::default())?;
         let resolved = self.lock(&mut project, Unlock::Nothing)?;
         let wanted = resolved.all()?;
-        let _leases = self.realise_with(&project, &wanted, None, link_only, Check::Everything)?;
+        let _leases = self.realiser()?.realise_project(&project, &wanted, None, link_only)?;
         // Each way to ask for one is then a look-up, also once the store is read-only.
         let prepare = |selection| self.prepare(&Selection { link_only, ..selection }, None, Check::Records);
         prepare(Selection::default())?;
@@ -110,7 +112,15 @@ impl Context {
         if let Some((entry, lease)) = cached {
             return Ready::new(store, entry, project.root, lease, seen_at);
         }
-        let resolved = self.lock_for(&mut project, selection)?;
+        // Most of the new environment is likely the last one's, whose files other cores can check while the lock is read.
+        let (realiser, root, mut intact) = (self.realiser()?, project.root.clone(), Vec::new());
+        let resolved = rayon::in_place_scope(|scope| {
+            if check != Check::Records {
+                scope.spawn(|_| intact = store.intact_parts_of_last_entry(&root));
+            }
+            self.lock_for(&mut project, selection)
+        })?;
+        let realiser = Realiser { check, intact: &intact, ..realiser };
         let (request, environment) = selection.pick(&resolved)?;
         let glibc_fits = self.report_glibc(&request, environment);
         // Taken first, so that an edit during the build shows next time.
@@ -118,7 +128,7 @@ impl Context {
         let sources = paths.map(|path| (path.clone(), build::fingerprint(&project.root.join(path)))).collect();
         let reduced = self.without_unreachable_tools(environment, seen_at)?;
         let wanted = [(request.clone(), reduced.as_ref().unwrap_or(environment))];
-        let (plan, lease) = self.realise_with(&project, &wanted, seen_at, selection.link_only, check)?.remove(0);
+        let (plan, lease) = realiser.realise_project(&project, &wanted, seen_at, selection.link_only)?.remove(0);
         let folders = plan.folders(store);
         let description = folders.description(store)?;
         let on_demand = folders.all().iter().filter(|folder| folder.on_demand);
@@ -198,25 +208,26 @@ impl Context {
         wanted: &[(Request<'_>, &Environment)],
         seen_at: Option<&Path>,
     ) -> Result<Vec<(Plan, Lease)>> {
-        self.realise_with(project, wanted, seen_at, false, Check::Everything)
+        self.realiser()?.realise_project(project, wanted, seen_at, false)
     }
+}
 
-    fn realise_with(
+impl Realiser<'_> {
+    /// As [`Self::realise`], with errors that say what the project could do instead.
+    fn realise_project(
         &self,
         project: &Project,
         wanted: &[(Request<'_>, &Environment)],
         seen_at: Option<&Path>,
         link_only: bool,
-        check: Check,
     ) -> Result<Vec<(Plan, Lease)>> {
-        let realiser = Realiser { check, ..self.realiser()? };
-        let plans = wanted.iter().map(|(_, environment)| realiser.plan(&environment.packages, &project.root, seen_at));
+        let plans = wanted.iter().map(|(_, environment)| self.plan(&environment.packages, &project.root, seen_at));
         let plans = plans.map(|plan| Ok(Plan { link_only, ..plan? })).collect::<Result<Vec<_>>>()?;
-        match realiser.realise(&plans) {
+        match self.realise(&plans) {
             Ok(leases) => Ok(plans.into_iter().zip(leases).collect()),
             Err(net::Error::Other(error)) => Err(error),
             Err(net::Error::Unavailable(hash, mut error)) => {
-                let store = self.store()?;
+                let store = self.store;
                 if !link_only && plans.iter().any(|plan| store.is_link_only(&plan.folders(store).environment().name)) {
                     error = error
                         .note("this environment was fetched with --link-only, so it has stubs in place of the GPU libraries")

@@ -1,6 +1,8 @@
 //! Takes trees from a cache: first the decision whether to trust a listing, and then its packs.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Condvar, Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -14,7 +16,7 @@ use crate::base::digest::{ContentHash, Key};
 use crate::base::progress::{Event, Progress};
 use crate::base::settings::Settings;
 use crate::net::{self, Input, Job, Place};
-use crate::store::{AddError, Object, Staging, Writer};
+use crate::store::{AddError, Arrived, Object, Staging, Writer};
 
 /// How much memory the windows of all decoders may take together.
 const WINDOW_BUDGET: u64 = 112 << 20;
@@ -46,36 +48,64 @@ impl Offer<'_> {
     }
 }
 
-/// Publishes each of the `trusted` trees whose files all arrive, and gives their keys. A bad pack gets a warning.
+/// Publishes each of the `trusted` trees as soon as all its files have arrived, and gives their keys. A bad pack gets
+/// a warning.
 pub fn run(
     store: &Writer<'_>,
     cache: &RemoteCache,
     trusted: &[Offer<'_>],
     settings: &Settings,
     progress: &dyn Progress,
+    arrived: Arrived<'_>,
 ) -> Result<BTreeSet<Key>> {
-    let (mut jobs, mut queued) = (Vec::new(), HashSet::new());
     let wanted = &trusted.iter().flat_map(|offer| offer.listing.tree.objects()).copied().collect();
     let memory = &Budget { left: Mutex::new(WINDOW_BUDGET), returned: Condvar::new() };
-    for offer in trusted {
-        for (index, pack) in offer.listing.contents().enumerate() {
-            if is_stored(store, &pack, wanted) || !queued.insert(pack.objects.clone()) {
-                continue;
+    let pending = |offer| PendingTree { offer, arrived, packs_left: 0.into(), is_published: false.into() };
+    let trees = Vec::from_iter(trusted.iter().map(pending));
+    let (mut jobs, mut queued) = (Vec::new(), HashMap::new());
+    for tree in &trees {
+        let packs = tree.offer.listing.contents().enumerate();
+        for (index, pack) in packs.filter(|(_, pack)| !is_stored(store, pack, wanted)) {
+            let job = *queued.entry(pack.objects.clone()).or_insert(jobs.len());
+            if job == jobs.len() {
+                let file = format!("pack {} of {}", index + 1, tree.offer.name).parse();
+                let file = file.map_err(|error| Diagnostic::caused_by(&error))?;
+                let (size, sha256, place) = (Some(pack.size), pack.sha256, cache.place(&pack.path())?);
+                let artifact = Artifact { file, size, sha256, from: vec![], license: None, tree: None };
+                jobs.push(PackJob { store, artifact, place, pack, wanted, trees: Vec::new(), memory, progress });
             }
-            let file = format!("pack {} of {}", index + 1, offer.name).parse();
-            let file = file.map_err(|error| Diagnostic::caused_by(&error))?;
-            let artifact =
-                Artifact { file, size: Some(pack.size), sha256: pack.sha256, from: vec![], license: None, tree: None };
-            jobs.push(PackJob { store, artifact, place: cache.place(&pack.path())?, pack, wanted, memory, progress });
+            jobs[job].trees.push(tree);
+            tree.packs_left.fetch_add(1, SeqCst);
         }
     }
     if !jobs.is_empty() {
         net::run(&jobs, settings, store.scratch()?.path(), progress).map_err(net::Error::into_diagnostic)?;
     }
-    let is_whole = |offer: &&Offer<'_>| offer.listing.tree.objects().all(|object| store.holds(object));
-    let publish =
-        |offer: &Offer<'_>| Ok(store.stage()?.publish([(offer.key, &offer.listing.tree)]).map(|()| offer.key)?);
-    trusted.par_iter().filter(is_whole).map(publish).collect()
+    // The files of these were in the store already, or another process has brought them.
+    trees
+        .par_iter()
+        .filter(|tree| !tree.is_published.load(SeqCst))
+        .try_for_each(|tree| tree.publish_if_whole(store))?;
+    Ok(trees.iter().filter(|tree| tree.is_published.load(SeqCst)).map(|tree| tree.offer.key).collect())
+}
+
+struct PendingTree<'a> {
+    offer: &'a Offer<'a>,
+    arrived: Arrived<'a>,
+    packs_left: AtomicUsize,
+    is_published: AtomicBool,
+}
+
+impl PendingTree<'_> {
+    fn publish_if_whole(&self, store: &Writer<'_>) -> Result<()> {
+        let (key, tree) = (self.offer.key, &self.offer.listing.tree);
+        if tree.objects().all(|object| store.holds(object)) {
+            store.stage()?.publish([(key, tree)])?;
+            self.is_published.store(true, SeqCst);
+            (self.arrived)(key, tree);
+        }
+        Ok(())
+    }
 }
 
 fn is_stored(store: &Writer<'_>, pack: &Pack<Vec<Object>>, wanted: &HashSet<Object>) -> bool {
@@ -105,6 +135,8 @@ struct PackJob<'a> {
     place: Place,
     pack: Pack<Vec<Object>>,
     wanted: &'a HashSet<Object>,
+    /// Those that have files in it.
+    trees: Vec<&'a PendingTree<'a>>,
     memory: &'a Budget,
     progress: &'a dyn Progress,
 }
@@ -143,6 +175,11 @@ impl<'a> Job for PackJob<'a> {
         match staged {
             Ok(staging) => staging.publish([])?,
             Err(error) => self.progress.report(Event::Warning(&format!("{}: {error}", self.place))),
+        }
+        for tree in &self.trees {
+            if tree.packs_left.fetch_sub(1, SeqCst) == 1 {
+                tree.publish_if_whole(self.store)?;
+            }
         }
         Ok(())
     }

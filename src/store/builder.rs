@@ -14,6 +14,9 @@ use super::{Area, Assembly, Entry, Layer, Scratch, Store, Tree, Writer, object_n
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::Key;
 
+/// Told of a tree, by its key, once it is whole in the store.
+pub type Arrived<'a> = &'a (dyn Fn(Key, &Tree) + Sync);
+
 #[derive(Debug)]
 pub struct FolderBuilder<'a> {
     store: &'a Store,

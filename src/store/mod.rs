@@ -23,7 +23,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 pub use assemble::{Assembly, LINK_ONLY_RECORD, Layer, Merged, Placed, linked_folders};
-pub use builder::FolderBuilder;
+pub use builder::{Arrived, FolderBuilder};
 pub use gc::{Collected, Keep, Removed, Usage};
 pub use lease::{Lease, Writer};
 pub use projects::ProjectState;

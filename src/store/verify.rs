@@ -153,6 +153,15 @@ impl Store {
         parts.par_iter().map(String::as_str).chain([env]).with_max_len(1).all(|folder| self.is_intact(folder))
     }
 
+    /// The intact ones among the folders that the environment which `project` used last links to.
+    pub fn intact_parts_of_last_entry(&self, project: &Path) -> Vec<String> {
+        let used = |env: &PathBuf| env.join(assemble::LEASE).metadata().and_then(|lease| lease.modified()).ok();
+        let envs = self.last_environments(project).unwrap_or_default();
+        let last = envs.iter().map(|env| self.env_path(env)).max_by_key(used);
+        let parts = last.as_deref().map(linked_folders).unwrap_or_default();
+        parts.into_par_iter().with_max_len(1).filter(|part| self.is_intact(part)).collect()
+    }
+
     /// Whether every file of the folder `env` is there, with its size and mtime. Hashes only those whose mtime is off.
     pub fn is_intact(&self, env: &str) -> bool {
         let (folder, Some(assembly)) = (self.env_path(env), self.assembly(env)) else { return false };

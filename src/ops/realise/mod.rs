@@ -20,7 +20,7 @@ use crate::project::package::{Build, Package, Unpack};
 use crate::run::build::{self, Isolation};
 use crate::run::env::{Folder, Folders, Plan, Trees};
 use crate::share::Wanted;
-use crate::store::{FolderBuilder, Lease, Store, Tree, Writer};
+use crate::store::{Arrived, FolderBuilder, Lease, Store, Tree, Writer};
 
 /// How closely the folders that are already in the store are looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,14 +33,13 @@ pub enum Check {
     Everything,
 }
 
-/// Told of a tree, by its key, once it is whole in the store.
-type Arrived<'a> = &'a (dyn Fn(Key, &Tree) + Sync);
-
 pub struct Realiser<'a> {
     pub store: &'a Store,
     pub settings: &'a Settings,
     pub progress: &'a dyn Progress,
     pub check: Check,
+    /// The store folders whose files this command has checked already.
+    pub intact: &'a [String],
 }
 
 impl Realiser<'_> {
@@ -127,12 +126,11 @@ impl Realiser<'_> {
         };
         match self.check {
             Check::Records => folders.all().iter().filter(is_wanted).filter(|folder| !has_record(folder)).collect(),
-            Check::Files | Check::Everything => folders
-                .all()
-                .par_iter()
-                .filter(is_wanted)
-                .filter(|folder| !has_record(folder) || !self.store.is_intact(&folder.name))
-                .collect(),
+            Check::Files | Check::Everything => {
+                let is_intact = |name| self.intact.contains(name) || self.store.is_intact(name);
+                let wanted = folders.all().par_iter().filter(is_wanted);
+                wanted.filter(|folder| !has_record(folder) || !is_intact(&folder.name)).collect()
+            }
         }
     }
 
@@ -234,10 +232,10 @@ impl Realiser<'_> {
         missing: Vec<&'w Wanted<'w>>,
         arrived: Arrived<'_>,
     ) -> Result<(), Error> {
-        let mut missing = self.take_from_cache(writer, missing)?;
+        let mut missing = self.take_from_cache(writer, missing, arrived)?;
         let sources = Wanted::sources(plans, |build| missing.iter().any(|tree| tree.key == build));
         let absent = sources.values().filter(|source| source.find_in(self.store).is_none());
-        missing.extend(self.take_from_cache(writer, absent.collect())?);
+        missing.extend(self.take_from_cache(writer, absent.collect(), arrived)?);
         self.unpack(writer, missing.iter().filter_map(|tree| tree.archive), arrived)
     }
 

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Arrived;
 use crate::base::artifact::Artifact;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::digest::Key;
@@ -12,7 +11,7 @@ use crate::net::{self, Input, Job, MemberFilter};
 use crate::project::package::Unpack;
 use crate::store::archive;
 use crate::store::ingest::{self, Ingest};
-use crate::store::{Staging, Tree, Writer};
+use crate::store::{Arrived, Staging, Tree, Writer};
 
 /// The files, and a tree for each way in which they are wanted.
 type Staged<'a> = (Staging<'a>, Vec<Tree>);

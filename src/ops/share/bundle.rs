@@ -120,7 +120,7 @@ impl Realiser<'_> {
                 (Acceptance::Unsigned, Trust::Keys) => unsigned.push(name.clone()),
             }
         }
-        let taken = pull::run(&writer, &cache, &trusted, settings, self.progress)?;
+        let taken = pull::run(&writer, &cache, &trusted, settings, self.progress, &|_, _| ())?;
         if let Some(offer) = trusted.iter().find(|offer| !taken.contains(&offer.key)) {
             return Err(bundle::damaged(format_args!("it lacks files of {}", offer.name)));
         }

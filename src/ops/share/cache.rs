@@ -12,7 +12,7 @@ use crate::share::Wanted;
 use crate::share::pull::{self, Acceptance, Offer};
 use crate::share::push::{Push, Pushed};
 use crate::share::remote_cache::RemoteCache;
-use crate::store::Writer;
+use crate::store::{Arrived, Writer};
 
 #[derive(Debug, clap::Args)]
 pub struct PushOptions {
@@ -72,6 +72,7 @@ impl Realiser<'_> {
         &self,
         writer: &Writer<'_>,
         mut missing: Vec<&'w Wanted<'w>>,
+        arrived: Arrived<'_>,
     ) -> Result<Vec<&'w Wanted<'w>>> {
         let Some(address) = self.settings.cache.as_ref().filter(|_| !missing.is_empty()) else { return Ok(missing) };
         if self.settings.offline && address.contains("://") && !address.starts_with("file:") {
@@ -79,7 +80,7 @@ impl Realiser<'_> {
         }
         match RemoteCache::open(address, self.settings).and_then(|cache| Ok((self.offers(&cache, &missing)?, cache))) {
             Ok((offers, cache)) => {
-                let taken = pull::run(writer, &cache, &offers, self.settings, self.progress)?;
+                let taken = pull::run(writer, &cache, &offers, self.settings, self.progress, arrived)?;
                 let status = format!("the cache had {} of {} trees", taken.len(), missing.len());
                 self.progress.report(Event::Status(&status));
                 missing.retain(|tree| !taken.contains(&tree.key));
