@@ -278,11 +278,10 @@ impl Project<'_> {
         self.archives.iter().filter_map(|archive| archive.size).sum()
     }
 
-    /// The peers can hold one package of each name, and get the smallest. They do without the old libstdc++ that cutool
-    /// links against, which would clash with the new one.
+    /// The peers can hold one package of each name, and get the smallest.
     pub fn conda_archives(&self) -> Vec<Artifact> {
         let mut archives = self.archives.clone();
-        archives.retain(|archive| matches!(archive.from[0], Location::Conda(_)) && archive.name() != "libstdcxx-ng");
+        archives.retain(|archive| matches!(archive.from[0], Location::Conda(_)));
         archives.sort_by_key(|archive| (archive.name().to_owned(), archive.size));
         archives.dedup_by(|a, b| a.name() == b.name());
         archives

@@ -96,7 +96,8 @@ fi
 work=$(mktemp -d) || exit
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT TERM
-"$gcc/bin/gcc" -c -O2 -fPIC -fexceptions -w "$gcc/portable/libstdc++-compat.c" -o "$work/libstdc++-compat.o" || exit
+# Its functions only pass calls on, and optimising them would double the time that this takes.
+"$gcc/bin/gcc" -c -O0 -fPIC -fexceptions -w "$gcc/portable/libstdc++-compat.c" -o "$work/libstdc++-compat.o" || exit
 link_to_old_libstdcxx() {
     link_with "-L$gcc/portable" "-L$work" --exclude-libs=libstdc++.a "$@" -T "$gcc/portable/no-debug.ld"
 }

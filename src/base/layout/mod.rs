@@ -1,6 +1,7 @@
 //! The rules that say which files of an archive are kept, and where.
 
 mod stub;
+mod versions;
 
 use std::borrow::Cow;
 
@@ -84,6 +85,9 @@ pub struct Stub {
     /// With none, the files are shared libraries.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub header: Option<StubHeader>,
+    /// A regular expression for the symbol versions that a library's stub must not offer.
+    #[serde(rename = "hide-versions", skip_serializing_if = "Option::is_none")]
+    pub hide_versions: Option<String>,
 }
 
 /// How a C header becomes the stub of its library.
@@ -108,9 +112,9 @@ impl Layout {
         let edits = edit.iter().map(|Edit { files, find, replace }| {
             object([("files", string(files)), ("find", string(find)), ("replace", string(replace))])
         });
-        let stubs = stub.iter().map(|Stub { files, cpu, header }| {
+        let stubs = stub.iter().map(|Stub { files, cpu, header, hide_versions }| {
             let header = header.iter().flat_map(|StubHeader { soname, functions }| [soname, functions]);
-            strings([files, cpu].into_iter().chain(header))
+            strings([files, cpu].into_iter().chain(header).chain(hide_versions))
         });
         let fields = [
             ("move", pairs(moves)),
@@ -133,10 +137,11 @@ impl Layout {
         let edits = self.edit.iter().map(|edit| {
             Ok((globs([&edit.files])?, regex::bytes::Regex::new(&edit.find)?, Vec::unescape_bytes(&edit.replace)))
         });
-        let stubs = self.stub.iter().map(|Stub { files, cpu, header }| {
+        let stubs = self.stub.iter().map(|Stub { files, cpu, header, hide_versions }| {
             let header =
                 header.as_ref().map(|it| regex::bytes::Regex::new(&it.functions).map(|find| (it.soname.clone(), find)));
-            Ok(StubRule { files: globs([files])?, machine: cpu.parse()?, header: header.transpose()? })
+            let hide_versions = hide_versions.as_deref().map(regex::bytes::Regex::new).transpose()?;
+            Ok(StubRule { files: globs([files])?, machine: cpu.parse()?, header: header.transpose()?, hide_versions })
         });
         Ok(Rules {
             moves: pairs(&self.moves)?,
@@ -185,11 +190,15 @@ struct StubRule {
     machine: Machine,
     /// The soname, and what finds the functions.
     header: Option<(String, regex::bytes::Regex)>,
+    hide_versions: Option<regex::bytes::Regex>,
 }
 
 impl StubRule {
     fn apply(&self, content: Vec<u8>) -> Vec<u8> {
-        let Some((soname, find)) = &self.header else { return stub::from_library(content, self.machine) };
+        let Some((soname, find)) = &self.header else {
+            let older = self.hide_versions.as_ref().and_then(|hidden| versions::hide(&content, hidden));
+            return stub::from_library(older.unwrap_or(content), self.machine);
+        };
         let functions = find.captures_iter(&content).filter_map(|found| Some(found.get(1)?.as_bytes()));
         stub::from_functions(soname, &functions.collect(), self.machine)
     }

@@ -149,7 +149,9 @@ impl<'a> Unit<'a> {
             tree.insert(path.clone(), entry).map_err(faulty)?;
         }
         for (path, target) in &self.links {
-            tree.insert(path.clone(), Entry::Symlink(target.clone())).map_err(faulty)?;
+            let to_root = Vec::from_iter(path.parents().map(|_| "..")).join("/");
+            let target = target.strip_prefix(ROOT).map_or_else(|| target.clone(), |rest| to_root + rest);
+            tree.insert(path.clone(), Entry::Symlink(target)).map_err(faulty)?;
         }
         tree.check().map_err(faulty)?;
         Ok(tree)
@@ -172,7 +174,8 @@ impl<'a> Unit<'a> {
         if self.links.iter().any(leads_there) || self.built_with.contains(&other.package.tool) {
             return Some(Need::Whole);
         }
-        self.files.values().any(|text| names_folder(text, other.top)).then_some(Need::Main)
+        let from_root = self.links.values().filter(|target| target.starts_with(ROOT));
+        self.files.values().chain(from_root).any(|text| names_folder(text, other.top)).then_some(Need::Main)
     }
 
     pub fn is_built(&self) -> bool {

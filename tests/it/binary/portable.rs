@@ -1,5 +1,8 @@
 //! What the compilers build loads beside an old or a new libstdc++, and names the store only if it must.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use super::host;
 use crate::real::{manifest, project, real_tests};
 use crate::support::{Run, World};
@@ -11,6 +14,7 @@ real_tests! {
     modules_from_clang_load_anywhere => native("clang = 19", "");
     modules_from_the_sandbox_load_anywhere => native("gcc = 14", "--sandbox");
     cross_modules_share_the_libstdcxx_of_their_process => cross();
+    the_link_stub_offers_only_what_the_old_libstdcxx_has => stub();
     a_run_path_is_there_only_when_it_is_needed => run_paths();
 }
 
@@ -33,10 +37,27 @@ fn native(tool: &str, options: &str) {
     assert_portable(&world, "module.so");
     assert_portable(&world, "host");
     host(&world, "readelf -d host module.so").lacks("PATH)");
-    let gcc = world.env_root("").join("gcc");
-    for library in ["portable/libstdc++.so.6.0.24", "lib/libstdc++.so.6"] {
-        Run::of(world.program(world.path("host")).env("LD_PRELOAD", gcc.join(library))).exits(0).prints(OUTPUT);
+    for library in [old_libstdcxx(), world.env_root("").join("gcc/lib/libstdc++.so.6")] {
+        Run::of(world.program(world.path("host")).env("LD_PRELOAD", library)).exits(0).lacks("ld.so").prints(OUTPUT);
     }
+}
+
+fn old_libstdcxx() -> PathBuf {
+    let world = project("", &["tests/projects/old-libstdcxx"]);
+    world.env_root("").join("old-libstdcxx/lib/libstdc++.so.6.0.24")
+}
+
+fn stub() {
+    let world = project("[tools]\ncmake = false", &[]);
+    let linkable = |library: PathBuf| {
+        let listing = world.sh("", &format!("nm -D --defined-only '{}'", library.display())).stdout;
+        let symbols = listing.lines().filter_map(|line| line.rsplit(' ').next());
+        BTreeSet::from_iter(symbols.filter(|symbol| symbol.contains("@@")).map(str::to_owned))
+    };
+    let (stub, old) = (linkable(world.env_root("").join("gcc/portable/libstdc++-old.so")), linkable(old_libstdcxx()));
+    assert_eq!(Vec::from_iter(stub.difference(&old)), [""; 0]);
+    // That build exports six instances of templates that are not part of the ABI.
+    assert!(stub.len() > 5000 && old.len() - stub.len() == 6, "{:?}", old.difference(&stub));
 }
 
 fn cross() {

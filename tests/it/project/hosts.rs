@@ -117,7 +117,7 @@ fn an_arm_host_locks_every_tool_that_is_published_for_it() {
         let archives = lock.lines().filter(|line| line.contains("file = ") && line.contains("sha256 = "));
         let foreign = archives.filter(|line| ["linux-64", "x86_64", "amd64"].iter().any(|word| line.contains(word)));
         let names = BTreeSet::from_iter(foreign.map(|line| line.split('@').next().unwrap().trim_matches('"')));
-        let portable = BTreeSet::from(["cuda-driver-dev_linux-64", "cuda-nvml-dev", "cutlass", "libstdcxx-ng"]);
-        assert!(names.contains("libstdcxx-ng") && names.is_subset(&portable), "{tools}: {names:?}");
+        let portable = BTreeSet::from(["cuda-driver-dev_linux-64", "cuda-nvml-dev", "cutlass"]);
+        assert!(lock.contains("linux-aarch64") && names.is_subset(&portable), "{tools}: {names:?}");
     }
 }

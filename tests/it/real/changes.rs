@@ -74,7 +74,7 @@ fn follows(generator: &str, options: &'static str) {
     };
     step("cuda = 12.8\ncutlass = 3.8", "h100", ALL, "gcc 14 mine 7 nvcc 12 sm 900 runtime 12 cutlass 3");
     step(
-        "cuda = 12.8\ncutlass = 4.3\npython = 3.12",
+        "cuda = 12.8\ncutlass = 4.3\npython = 3.12\ngfortran = 14",
         "h100",
         "cutlass.cu",
         "gcc 14 mine 7 nvcc 12 sm 900 runtime 12 cutlass 4",
