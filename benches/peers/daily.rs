@@ -86,7 +86,7 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
 pub fn enter(lab: &Lab, chart: &mut Chart) {
     let all @ [cutool, pixi, micromamba] = &installed(lab);
     let mut commands = [
-        cutool.command("shell -- true"),
+        cutool.command("shell -- /bin/true"),
         pixi.command("run --frozen /bin/true"),
         pixi.command("run --as-is --use-environment-activation-cache /bin/true"),
         micromamba.command("run -p ./env /bin/true"),
