@@ -145,7 +145,14 @@ fn tested_header(generator: &str) {
     let test = "#if __has_include(<number.h>)\nint number = 5;\n#else\nint number = 6;\n#endif";
     world.write("a tést.h", test).write("number.c", "#include \"a tést.h\"").write("cutool.toml", "[tools]");
     world.sh("", &format!("cmake -G '{generator}' -B b; cmake --build b"));
-    let steps = [("number = 1", "number.c", "5"), ("number = 1\nhello = 1", "", "5"), ("", "number.c", "6")];
+    let hello = ".cutool/recipes/hello-1.toml";
+    world.write(hello, world.read(hello).replace("[[part]]", "[[part]]\npaths.C_INCLUDE_PATH = ['hello/absent']"));
+    let steps = [
+        ("number = 1", "number.c", "5"),
+        ("number = 1\nhello = 1", "", "5"),
+        ("number = 1", "", "5"),
+        ("", "number.c", "6"),
+    ];
     for (tools, recompiles, prints) in steps {
         world.write("cutool.toml", format!("[tools]\n{tools}"));
         assert_eq!(compiled(&world.sh("", "cmake --build b")), recompiles, "{tools}");
