@@ -114,6 +114,7 @@ impl<'a, 's> Ingest<'a, 's> {
             if size > MAX_EDITED {
                 return Err(Error::TooLargeToEdit(path));
             }
+            held.reserve_exact(size as usize);
             content.read_to_end(&mut held).map_err(AddError::Read)?;
             None
         } else {

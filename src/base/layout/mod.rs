@@ -233,9 +233,10 @@ impl Rules {
 
     pub fn edit(&self, path: &RelPath, content: &[u8]) -> Vec<u8> {
         let edits = self.edits.iter().filter(|(files, ..)| files.is_match(path));
-        let edited = edits.fold(content.to_vec(), |content, (_, find, replace)| {
-            find.replace_all(&content, replace.as_slice()).into_owned()
+        let edited = edits.fold(Cow::Borrowed(content), |content, (_, find, replace)| {
+            find.replace_all(&content, replace.as_slice()).into_owned().into()
         });
+        let edited = edited.into_owned();
         let led = self.run_path(path).and_then(|run_path| ElfEditor::new(edited.clone())?.set_run_path(run_path));
         let edited = led.unwrap_or(edited);
         match self.stub(path) {
