@@ -1,6 +1,6 @@
 //! Measures the store, and removes what nothing uses.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -55,8 +55,9 @@ impl Usage {
             found.push((metadata.ino(), metadata.blocks() * 512));
             found
         }
-        let distinct: HashSet<_> = inodes(folder).into_iter().collect();
-        Self { bytes: distinct.iter().map(|(_, bytes)| bytes).sum(), inodes: distinct.len() as u64 }
+        // Keyed by the inode alone, since a new file's blocks can change between two of its names.
+        let distinct: HashMap<_, _> = inodes(folder).into_iter().collect();
+        Self { bytes: distinct.values().sum(), inodes: distinct.len() as u64 }
     }
 }
 
