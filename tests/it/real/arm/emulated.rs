@@ -24,7 +24,7 @@ done
 exec unshare --root "$root" --wd "$PWD" /bin/sh -ec "$script"
 "#;
 
-static FILES: LazyLock<PathBuf> =
+pub static FILES: LazyLock<PathBuf> =
     LazyLock::new(|| project("", &["tests/projects/arm-machine"]).env_root("").join("root").canonicalize().unwrap());
 
 pub fn cutool() -> PathBuf {

@@ -6,6 +6,8 @@ mod emulated;
 mod native;
 #[cfg(target_arch = "x86_64")]
 mod prove;
+#[cfg(target_arch = "x86_64")]
+mod virtual_machine;
 
 use super::project;
 use crate::support::World;

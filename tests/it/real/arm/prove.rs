@@ -13,6 +13,7 @@ real_tests! {
     both_hosts_make_the_same_cubins => cubins();
     the_base_utilities => arm_project("", &[]).sh_on_arm(EVERY_UTILITY);
     every_program_loads_with_64_kib_pages => large_pages();
+    the_sandbox_and_a_source_build_on_an_arm_kernel => sandbox();
     inspect_and_pack => pack();
     one_image_for_both_hosts => image();
     init_and_doctor_on_a_server => server();
@@ -95,6 +96,20 @@ fn large_pages() {
         programs += 1;
     }
     assert!(programs > 200, "{programs}");
+}
+
+fn sandbox() {
+    let world = arm_project("cuda = '13.0'", &["tests/projects/arm-kernel", "tests/projects/cubin"]);
+    new_store(&world, "own");
+    world.ok("fetch --host aarch64");
+    world.write("cutool.toml", world.read("cutool.toml").replace("[tools]", "[tools]\nprobe.source.path = 'probe'"));
+    let script = r#"echo secret >/tmp/secret
+        cutool shell -- sh -c 'echo "build: $(cat "$CUTOOL_ENV/probe/during-the-build"), shell: $(probe)"'
+        cutool shell --sandbox -- sh -ec 'echo "sandbox: $(probe) on $(uname -m)"; test ! -e /tmp/secret
+            if touch cutool.toml; then exit 1; fi
+            nvcc -c kernels.cu -o one.o; nvcc -c kernels.cu -o two.o; cmp one.o two.o'
+        cutool inspect one.o --gpu gh200"#;
+    world.on_arm_kernel(script).says("build: denied, shell: open").says("sandbox: denied on aarch64").says("sm_90");
 }
 
 fn pack() {
