@@ -51,18 +51,23 @@ pub fn client(timeouts: Timeouts, transport: &Transport, certificates: Certifica
     // An error only means that this was done before.
     #[expect(deprecated, reason = "aws-lc adds post-quantum key exchange, and minutes to every install")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!("cutool/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .dns_resolver(Resolver::default())
-        .connect_timeout(timeouts.connect)
-        .read_timeout(timeouts.stall)
-        .tls_danger_accept_invalid_certs(certificates == Certificates::Unchecked)
-        .tls_certs_merge(transport.authorities.as_deref().map_or(Ok(Vec::new()), authorities)?);
-    with_proxies(builder, transport)?.build().map_err(|error| {
-        let why = Diagnostic::caused_by(&error);
-        Diagnostic::new(format!("{why}; install the system's CA certificates, or check SSL_CERT_FILE and HTTPS_PROXY"))
-    })
+    let own = transport.authorities.as_deref().map_or(Ok(Vec::new()), authorities)?;
+    let builder = || {
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("cutool/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .dns_resolver(Resolver::default())
+            .connect_timeout(timeouts.connect)
+            .read_timeout(timeouts.stall)
+            .tls_danger_accept_invalid_certs(certificates == Certificates::Unchecked);
+        with_proxies(builder, transport)
+    };
+    let client = match builder()?.tls_certs_merge(own.clone()).build() {
+        // The system has no authorities, as in a slim image. Plain http needs none.
+        Err(_) => builder()?.tls_certs_only(own).build(),
+        client => client,
+    };
+    client.map_err(|error| Diagnostic::caused_by(&error))
 }
 
 fn authorities(path: &Path) -> Result<Vec<Certificate>> {

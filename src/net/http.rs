@@ -135,7 +135,7 @@ impl From<reqwest::Error> for Failure {
         let why = Diagnostic::caused_by(&error.without_url()).to_string();
         if untrusted {
             return Self::Refused(format!(
-                "{why}; if your company has its own authority, name its file in SSL_CERT_FILE"
+                "{why}; install the system's CA certificates, or name your company's in SSL_CERT_FILE"
             ));
         }
         if lasting { Self::Refused(why) } else { Self::Transient { why, wait: None } }

@@ -272,3 +272,9 @@ fn a_redirect_loop_ends() {
     let (world, _server) = serve(&hello(), |_, _| Reply::status(302).header("Location", "/again"));
     world.fails("fetch").says("redirects too many times");
 }
+
+#[test]
+fn plain_http_needs_no_certificate_authorities() {
+    let (world, _server) = serve(&hello(), |_, bytes| Reply::whole(bytes));
+    works(world.write("none.pem", "").set("SSL_CERT_FILE", world.path("none.pem")));
+}

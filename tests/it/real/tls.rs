@@ -40,6 +40,8 @@ fn private_authority() {
     let (_server, url) = serve(&world);
     world.set("CUTOOL_MIRROR", url);
     let untrusted = world.run("fetch");
+    let none = world.write("none.pem", "").set("SSL_CERT_FILE", world.path("none.pem")).run("fetch");
+    none.exits(1).says("install the system's CA certificates");
     let trusted = world.set("SSL_CERT_FILE", world.path("ca.pem")).run("shell -- hello");
     untrusted.exits(1).says("certificate").says("SSL_CERT_FILE");
     trusted.exits(0).prints("hello");
