@@ -66,7 +66,7 @@ runs:
         } >>"$GITHUB_OUTPUT"
 
     - if: inputs.binary == ''
-      uses: actions/cache@v4
+      uses: actions/cache@v6
       with:
         path: ${{ runner.temp }}/cutool/bin
         key: ${{ steps.prepare.outputs.program-key }}
@@ -106,7 +106,7 @@ runs:
     # Environments are links to these files, and cost less to make again than to carry.
     # The paths are read again when the job ends. A step's outputs are gone by then, and variables are not.
     - if: inputs.cache == 'true'
-      uses: actions/cache@v4
+      uses: actions/cache@v6
       with:
         path: |
           ${{ env.CUTOOL_HOME }}/v1/objects

@@ -12,15 +12,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - uses: ./.github/actions/prepare
       - name: Check that the tag is the crate's version
         run: grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" <(sed '/^\[dependencies/q' Cargo.toml)
       - run: scripts/check-install
-      - run: rustup target add aarch64-unknown-linux-gnu
       - run: scripts/release
       - run: for binary in target/dist/cutool-*-linux; do scripts/wheel "$binary"; done
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: dist
           path: target/dist/
@@ -32,7 +31,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: dist
           path: dist

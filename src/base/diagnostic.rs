@@ -147,7 +147,7 @@ impl Diagnostic {
                 let label = Some(text).filter(|text| !text.is_empty());
                 AnnotationKind::Primary.span(span.range.clone()).label(label)
             });
-            let path = source.path.strip_prefix(&here).unwrap_or(&source.path).to_string_lossy();
+            let path = source.path.trim_prefix(&here).to_string_lossy();
             group = group.element(Snippet::source(&source.text).path(path).annotations(marks));
         }
         let mut lines = vec![Renderer::styled().render(&[group])];

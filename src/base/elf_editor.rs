@@ -90,8 +90,8 @@ impl ElfEditor {
     /// by their file name, so that the run path decides where they come from.
     pub fn set_run_path(mut self, run_path: &str) -> Option<Vec<u8>> {
         let dynamic = *self.segments.iter().find(|segment| segment.kind == PT_DYNAMIC)?;
-        let rows = self.data.get(dynamic.range())?.chunks_exact(DYNAMIC_SIZE);
-        let rows = rows.map(|row| Some((size64_at(row, 0)?, size64_at(row, 8)?)));
+        let (rows, _) = self.data.get(dynamic.range())?.as_chunks::<DYNAMIC_SIZE>();
+        let rows = rows.iter().map(|row| Some((size64_at(row, 0)?, size64_at(row, 8)?)));
         let mut entries: Vec<_> = rows.map_while(|row| row.filter(|(tag, _)| *tag != 0)).collect();
         let value = |wanted| entries.iter().find(|(tag, _)| *tag == wanted).map(|(_, value)| *value);
         let start = self.offset_of(value(DT_STRTAB)?)?;

@@ -43,7 +43,7 @@ impl FromStr for Version {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let spelling = text.trim().strip_prefix(['v', 'V']).unwrap_or(text.trim());
+        let spelling = text.trim().trim_prefix(['v', 'V']);
         let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
         let numbers = spelling.split('.').map(number).collect::<Option<_>>();
         let numbers = numbers.ok_or_else(|| Error::Version(text.to_owned()))?;

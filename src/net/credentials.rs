@@ -44,8 +44,8 @@ impl Credentials {
         let own = || self.configured.iter().chain(also_configured).filter(|own| own.origin() == origin);
         let (is_own, is_https) = (own().next().is_some(), url.scheme() == "https");
         let host = url.host_str()?;
-        let with_port = Some(format!("{host}:{}", url.port_or_known_default()?)).filter(|_| is_own || is_https);
-        let bare_host = Some(host).filter(|_| is_own || is_https && url.port().is_none());
+        let with_port = (is_own || is_https).then_some(format!("{host}:{}", url.port_or_known_default()?));
+        let bare_host = (is_own || is_https && url.port().is_none()).then_some(host);
 
         let by_origin = self.tokens.iter().find(|(key, _)| Url::parse(key).is_ok_and(|key| key.origin() == origin));
         let token = by_origin

@@ -102,7 +102,7 @@ pub fn read_if_changed(
     let attempt = async || {
         let mut response = client.get(url, *by, None).await?;
         let version = [ETAG, LAST_MODIFIED].iter().find_map(|header| response.headers().get(header));
-        let version = version.map(|version| version.as_bytes().to_vec()).unwrap_or_default();
+        let version = version.map_or_default(|version| version.as_bytes().to_vec());
         if !version.is_empty() && known == Some(&version) {
             return Ok(None);
         }

@@ -84,7 +84,7 @@ impl Push<'_> {
         let (listing, needs_packs) = match old.filter(|old| old.tree == tree || is_rival(old)) {
             Some(old) if !self.force && self.has_packs(&old)? => (old, false),
             old => {
-                let signatures = old.filter(|old| old.tree == tree).map(|old| old.signatures).unwrap_or_default();
+                let signatures = old.filter(|old| old.tree == tree).map_or_default(|old| old.signatures);
                 (Listing { tree: tree.clone(), groups: Vec::new(), packs: Vec::new(), signatures }, true)
             }
         };

@@ -92,7 +92,7 @@ impl Bucket {
 
     pub fn check_writable(&self) -> Result<()> {
         let error = || Diagnostic::new("there are no keys to write to the bucket with").hint(KEYS);
-        self.has_keys.then_some(()).ok_or_else(error)
+        self.has_keys.ok_or_else(error)
     }
 
     pub fn size(&self, name: &str) -> Result<Option<u64>> {

@@ -124,11 +124,7 @@ impl Store {
             };
             if goes {
                 let list = if is_part(&assembly) { &mut collected.parts } else { &mut collected.environments };
-                list.push(Removed {
-                    name,
-                    tools: assembly.map(|assembly| assembly.tools).unwrap_or_default(),
-                    unused_for,
-                });
+                list.push(Removed { name, tools: assembly.map_or_default(|assembly| assembly.tools), unused_for });
             } else {
                 keep.folders.extend(linked_folders(&self.env_path(&name)));
                 keep.trees.extend(assembly.iter().flat_map(|assembly| &assembly.layers).map(|layer| layer.tree));

@@ -158,7 +158,7 @@ impl Store {
         let used = |env: &PathBuf| env.join(assemble::LEASE).metadata().and_then(|lease| lease.modified()).ok();
         let envs = self.last_environments(project).unwrap_or_default();
         let last = envs.iter().map(|env| self.env_path(env)).max_by_key(used);
-        let parts = last.as_deref().map(linked_folders).unwrap_or_default();
+        let parts = last.as_deref().map_or_default(linked_folders);
         parts.into_par_iter().with_max_len(1).filter(|part| self.is_intact(part)).collect()
     }
 

@@ -89,7 +89,7 @@ fn parse_gfx(text: &str) -> Option<Arch> {
 
 fn parse_sm(text: &str) -> Option<Arch> {
     let text = ["sm", "compute"].iter().find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
-    let text = text.strip_prefix(['_', '-']).unwrap_or(text);
+    let text = text.trim_prefix(['_', '-']);
     let (text, form) = match (text.strip_suffix('a'), text.strip_suffix('f')) {
         (Some(text), _) => (text, Form::Exact),
         (_, Some(text)) => (text, Form::Family),

@@ -42,7 +42,7 @@ pub fn from_library(mut library: Vec<u8>, machine: Machine) -> Vec<u8> {
     let Ok(file) = ElfFile64::<LittleEndian>::parse(&*library) else { return library };
     let (start, size) = file.section_by_name(".dynsym").and_then(|section| section.file_range()).unwrap_or_default();
     let table = library.get_mut(start as usize..).and_then(|rest| rest.get_mut(..size as usize)).unwrap_or_default();
-    for symbol in table.chunks_exact_mut(SYMBOL_SIZE).skip(1) {
+    for symbol in table.as_chunks_mut::<SYMBOL_SIZE>().0.iter_mut().skip(1) {
         if let [_, _, _, _, info, _, 0, 0, ..] = symbol {
             *info = *info & 0xf | WEAK_BINDING;
         }

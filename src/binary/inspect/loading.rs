@@ -10,7 +10,7 @@ const PACK: &str = "ship it with its libraries: `cutool pack FILE --into DIR`";
 impl Destination {
     /// The system libraries of its machines: what the target says of them, or else the usual ones.
     pub fn system_libraries(&self) -> std::collections::BTreeMap<String, SymbolVersions> {
-        let declared = self.target.as_ref().map(|target| target.provides.clone()).unwrap_or_default();
+        let declared = self.target.as_ref().map_or_default(|target| target.provides.clone());
         KNOWN.system.iter().map(|(name, usual)| (name.clone(), usual.updated_by(&declared))).collect()
     }
 }

@@ -28,7 +28,7 @@ impl Display for Images {
 
 impl Display for Ptx {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let cuda = self.cuda.as_ref().map(|cuda| format!(" of CUDA {cuda}")).unwrap_or_default();
+        let cuda = self.cuda.as_ref().map_or_default(|cuda| format!(" of CUDA {cuda}"));
         write!(f, "compute_{} (ISA {}{cuda})", self.arch.short(), self.isa)
     }
 }

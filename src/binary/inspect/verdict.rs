@@ -271,7 +271,7 @@ fn ptx_too_new(
 }
 
 fn upgrade_or(oldest: u64, alternative: Option<String>) -> String {
-    let alternative = alternative.map(|text| format!(", or {text}")).unwrap_or_default();
+    let alternative = alternative.map_or_default(|text| format!(", or {text}"));
     format!("upgrade the driver to {oldest} or newer{alternative}")
 }
 

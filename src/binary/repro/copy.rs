@@ -1,13 +1,12 @@
 //! Copies a project's sources for a build, and lists the files that the build wrote.
 
 use std::ffi::OsStr;
+use std::fs::FileTimes;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::SystemTime;
-
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+use std::time::{Duration, SystemTime};
 
 /// What build systems write for their own use, by the end of its name.
 const BOOKKEEPING: [&str; 13] = [
@@ -60,8 +59,8 @@ fn git_files(project: &Path) -> Option<Vec<PathBuf>> {
 }
 
 pub fn populate(project: &Path, sources: &[PathBuf], folder: &Path, mtime: SystemTime) -> io::Result<()> {
-    let time = Timespec { tv_sec: super::since_epoch(mtime).as_secs().cast_signed(), tv_nsec: 0 };
-    let times = Timestamps { last_access: time, last_modification: time };
+    let time = SystemTime::UNIX_EPOCH + Duration::from_secs(super::since_epoch(mtime).as_secs());
+    let times = FileTimes::new().set_accessed(time).set_modified(time);
     fs_err::create_dir(folder)?;
     for source in sources {
         let (from, to) = (project.join(source), folder.join(source));
@@ -71,7 +70,7 @@ pub fn populate(project: &Path, sources: &[PathBuf], folder: &Path, mtime: Syste
         } else {
             fs_err::copy(from, &to)?;
         }
-        rustix::fs::utimensat(CWD, &to, &times, AtFlags::SYMLINK_NOFOLLOW)?;
+        std::fs::set_times_nofollow(&to, times)?;
     }
     Ok(())
 }

@@ -45,7 +45,7 @@ pub fn describe(old: &Lock, new: &Lock) -> Vec<String> {
 
 /// The tools and packages that came, went or changed their version, and how much that is to download.
 fn version_changes(before: Option<&Environment>, after: &Environment, known: &BTreeSet<Sha256>) -> Option<String> {
-    let (were, are) = (before.map(versions).unwrap_or_default(), versions(after));
+    let (were, are) = (before.map_or_default(versions), versions(after));
     let changed = are.iter().filter_map(|(name, version)| match were.get(name) {
         None => Some(format!("{name} {version}")),
         Some(was) => (was != version).then(|| format!("{name} {was} -> {version}")),

@@ -153,7 +153,7 @@ impl Realiser<'_> {
         let trees = self.trees(writer, plan, folders, &wanted, &link)?;
         let publish = |(folder, new): (&Folder, Option<FolderBuilder<'_>>)| {
             let layers: Vec<&Tree> = folder.assembly.layers.iter().map(|layer| &trees[&layer.tree]).collect();
-            let origin = Some(plan).filter(|_| !folder.assembly.is_part);
+            let origin = (!folder.assembly.is_part).then_some(plan);
             match new {
                 Some(new) => new.publish(&folder.name, &layers, &origin),
                 None => writer.restore(&folder.name, &folder.assembly, &layers, &origin),

@@ -76,7 +76,7 @@ impl Realiser<'_> {
             let trees =
                 self.trees(writer, &plan, &folders, &[folder], &|_, _| ()).map_err(net::Error::into_diagnostic)?;
             let layers: Vec<&Tree> = folder.assembly.layers.iter().map(|layer| &trees[&layer.tree]).collect();
-            return writer.restore(name, &folder.assembly, &layers, &Some(&plan).filter(|_| !folder.assembly.is_part));
+            return writer.restore(name, &folder.assembly, &layers, &(!folder.assembly.is_part).then_some(&plan));
         }
         Err(Diagnostic::new(format!("no record says how to make {name}")))
     }

@@ -14,7 +14,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 /// The next token, with the rest of the text. A bracket argument or comment is taken whole.
 fn token(text: &str) -> Option<(&str, &str)> {
     let found = TOKEN.find(text)?;
-    let equals = found.as_str().trim_start_matches('#').strip_prefix('[').and_then(|rest| rest.strip_suffix('['));
+    let equals = found.as_str().trim_start_matches('#').strip_circumfix('[', '[');
     let close = equals.filter(|equals| equals.chars().all(|c| c == '=')).map(|equals| format!("]{equals}]"));
     let end = close.map_or(found.end(), |close| {
         text[found.end()..].find(&close).map_or(text.len(), |at| found.end() + at + close.len())

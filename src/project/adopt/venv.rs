@@ -26,7 +26,7 @@ impl Venv {
             libraries.find_map(|entry| {
                 let python = entry.file_name().to_str()?.strip_prefix("python")?.trim_end_matches('t').to_owned();
                 let site_packages = Some(entry.path().join("site-packages")).filter(|folder| folder.is_dir())?;
-                let shown = site_packages.strip_prefix(project).unwrap_or(&site_packages).to_string_lossy();
+                let shown = site_packages.trim_prefix(project).to_string_lossy();
                 Some(Self { python, shown: shown.escape_debug().to_string(), site_packages })
             })
         };

@@ -29,7 +29,7 @@ impl Catalog {
     pub fn preset_texts(&self, name: &str) -> Texts {
         let wanted = format!("toolchains/{name}.toml");
         let path = self.project.keys().chain(self.shipped.keys()).find(|path| path.to_lowercase() == wanted);
-        path.map(|path| self.texts(path)).unwrap_or_default()
+        path.map_or_default(|path| self.texts(path))
     }
 
     /// Whether a lock may hold `text` under `name`: it is in force now, or a release shipped it and the project does

@@ -121,7 +121,7 @@ pub fn pins(
     if let Some(old) = earlier.iter().find(same_problem) {
         return Ok(pins_of(old));
     }
-    let old = earlier.first().map(|old| pins_of(old)).unwrap_or_default();
+    let old = earlier.first().map_or_default(|old| pins_of(old));
     let preferred = old.values().flatten().filter(|(name, _)| !frees(name)).map(|(_, pin)| pin.file.as_str()).collect();
     let fact = |name| fact(request, scope, name);
     let (channel, subdir, soft_limits) =
@@ -152,7 +152,7 @@ fn locked(tools: &[Package]) -> BTreeMap<&str, Locked<'_>> {
 
 pub fn pins_of(environment: &Environment) -> Pins {
     if let Some(inputs) = &environment.inputs {
-        return inputs.tools.iter().find(|tool| tool.tool == TOOL).map(|tool| tool.pins.clone()).unwrap_or_default();
+        return inputs.tools.iter().find(|tool| tool.tool == TOOL).map_or_default(|tool| tool.pins.clone());
     }
     // The outline of an edited environment has a folder for each set.
     let mut sets = Pins::new();

@@ -61,7 +61,7 @@ impl Demand {
             Self::Driver => {
                 let driver = request.driver.as_ref();
                 (
-                    driver.map(|driver| format!("driver {}", driver.value)).unwrap_or_default(),
+                    driver.map_or_default(|driver| format!("driver {}", driver.value)),
                     driver.and_then(|driver| driver.span.clone()),
                 )
             }

@@ -52,7 +52,7 @@ fn catalog_of(record: &Record) -> Result<Catalog> {
     catalog.digest = record.asked.recipes;
     for recipe in catalog.tools.values_mut().flatten() {
         let tool = tools.iter().find(|tool| tool.recipe == recipe.id);
-        recipe.pins = tool.map(|tool| Pinned::only(tool.pins.clone())).unwrap_or_default();
+        recipe.pins = tool.map_or_default(|tool| Pinned::only(tool.pins.clone()));
     }
     Ok(catalog)
 }
@@ -64,7 +64,7 @@ fn render(request: &Request<'_>, record: &Record) -> Result<Environment> {
     })?;
     let conda_pins = |_: (&[Package], &TemplateContext)| {
         let tool = record.inputs.tools.iter().find(|tool| tool.tool == conda::TOOL);
-        Ok(tool.map(|tool| tool.pins.clone()).unwrap_or_default())
+        Ok(tool.map_or_default(|tool| tool.pins.clone()))
     };
     let environment = render_environment(request, choice, conda_pins)?;
     if environment.gpus.archs != record.archs {

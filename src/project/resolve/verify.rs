@@ -135,7 +135,7 @@ pub(super) struct PinCheck<'a> {
 
 impl<'a> PinCheck<'a> {
     pub fn new(catalog: &'a Catalog, recipe: &'a Recipe, host: &'a str) -> Self {
-        let current = catalog.recipe(&recipe.tool, &recipe.id).map(|recipe| recipe.pins.clone()).unwrap_or_default();
+        let current = catalog.recipe(&recipe.tool, &recipe.id).map_or_default(|recipe| recipe.pins.clone());
         Self { catalog, recipe, host, of_project: current.of_project(), current }
     }
 

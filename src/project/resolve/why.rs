@@ -31,7 +31,7 @@ pub fn why(request: &Request<'_>, locked: &Environment, tool: &str) -> Result<Ex
     if solve::is_default(recipes, &scope)? {
         wanted_by.push("it comes by default".into());
     }
-    let solution = choose(&request)?.map(|choice| choice.solution).unwrap_or_default();
+    let solution = choose(&request)?.map_or_default(|choice| choice.solution);
     wanted_by.extend(
         solution.values().filter_map(|chosen| Some(format!("{} needs it: {}", chosen.recipe, chosen.needs.get(tool)?))),
     );

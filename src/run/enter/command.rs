@@ -59,7 +59,7 @@ impl Ready {
     pub fn standing_prefixes(&self, settings: &Settings) -> Vec<PathBuf> {
         let is_native = self.entry.target == self.entry.access.native_target;
         let home = dirs::home_dir().unwrap_or_else(|| "/".into());
-        let absolute = settings.prefixes.iter().map(|prefix| home.join(prefix.strip_prefix("~").unwrap_or(prefix)));
+        let absolute = settings.prefixes.iter().map(|prefix| home.join(prefix.trim_prefix("~")));
         absolute.filter(|prefix| is_native && prefix.exists()).collect()
     }
 }

@@ -23,8 +23,7 @@ pub fn script(variables: &BTreeMap<String, String>, format: ScriptFormat) -> Str
         }
         (ScriptFormat::Fish, false) => Dialect::Fish.export(name, value),
         (ScriptFormat::Github, is_path) => {
-            let rest =
-                crate::base::variable("PATH").filter(|_| is_path).map(|rest| format!(":{rest}")).unwrap_or_default();
+            let rest = crate::base::variable("PATH").filter(|_| is_path).map_or_default(|rest| format!(":{rest}"));
             // The end marker must not occur in the value, and no text contains its own hash.
             let end = ContentHash::of(format!("{value}{rest}").as_bytes()).short();
             format!("{name}<<{end}\n{value}{rest}\n{end}\n")

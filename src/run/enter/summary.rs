@@ -45,7 +45,7 @@ impl Summary {
     }
 
     pub fn to_text(&self) -> String {
-        String::from_utf8_lossy(&crate::base::digest::to_json(self)).into_owned()
+        String::from_utf8_lossy_owned(crate::base::digest::to_json(self))
     }
 
     pub fn parse(text: &[u8]) -> Option<Self> {

@@ -196,7 +196,7 @@ impl FromStr for Mount {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (path, access) = match text.strip_suffix(":rw") {
             Some(path) => (path, Access::Writable),
-            None => (text.strip_suffix(":ro").unwrap_or(text), Access::ReadOnly),
+            None => (text.trim_suffix(":ro"), Access::ReadOnly),
         };
         let source = fs_err::canonicalize(path)?;
         let named = std::path::absolute(path)?;
@@ -234,11 +234,11 @@ mod tests {
 
     #[test]
     fn refuses_bad_input_before_it_starts_anything() {
-        assert!(matches!(Sandbox::default().run(&Job::default()), Err(Error::NoCommand)));
+        std::assert_matches!(Sandbox::default().run(&Job::default()), Err(Error::NoCommand));
         for destination in ["/", "relative", "/a/../b", "/.host/tmp"] {
             let mounts = vec![Mount::new("/tmp", destination, Access::ReadOnly)];
             let result = Sandbox { mounts, ..Sandbox::default() }.run(&Job::default());
-            assert!(matches!(result, Err(Error::Destination(_))), "{destination}");
+            std::assert_matches!(result, Err(Error::Destination(_)), "{destination}");
         }
     }
 }

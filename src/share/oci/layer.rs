@@ -45,7 +45,7 @@ impl ImageLayer<'_> {
         };
         for entry in walkdir::WalkDir::new(folder).min_depth(1) {
             let source = entry.map_err(io::Error::from)?.into_path();
-            let path = text(&prefix.join(source.strip_prefix(folder).unwrap_or(&source)))?;
+            let path = text(&prefix.join(source.trim_prefix(folder)))?;
             let content = match fs_err::symlink_metadata(&source)? {
                 found if found.is_dir() => Content::Folder,
                 found if found.is_symlink() => Content::Symlink(text(&fs_err::read_link(&source)?)?),

@@ -44,7 +44,7 @@ impl<'a> ToolFolders<'a> {
         }
         let has_shell = |bin: &&Path| image.layers.iter().any(|it| it.entries.contains_key(&in_image(&bin.join("sh"))));
         let bin = image.variables.get("PATH").and_then(|path| path.split(':').map(Path::new).find(has_shell));
-        let mut links = Vec::from_iter(bin.map(Symlink::standard).unwrap_or_default());
+        let mut links = Vec::from_iter(bin.map_or_default(Symlink::standard));
         for target in image.variables.get(SYSTEM_LIBRARIES).into_iter().flat_map(std::env::split_paths) {
             let path = Path::new(&BASE.library_folder).join(target.file_name().unwrap_or_default());
             links.push(Symlink { path, target });

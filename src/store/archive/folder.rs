@@ -13,7 +13,7 @@ pub fn read_folder<V: Visitor>(root: &Path, visitor: &mut V) -> Result<(), V::Er
     let entries = walkdir::WalkDir::new(root).min_depth(1).into_iter();
     for entry in entries.filter_entry(|entry| entry.file_name() != ".git") {
         let entry = entry.map_err(|error| Error::from(io::Error::from(error)))?;
-        let name = entry.path().strip_prefix(root).unwrap_or(entry.path()).as_os_str().as_bytes();
+        let name = entry.path().trim_prefix(root).as_os_str().as_bytes();
         if entry.file_type().is_symlink() {
             let target = fs_err::read_link(entry.path()).map_err(Error::from)?;
             out.count(0)?;

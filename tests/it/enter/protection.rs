@@ -28,7 +28,7 @@ fn repository() -> World {
 fn snapshot(world: &World) -> BTreeMap<PathBuf, String> {
     let content = |path: &std::path::Path| match path.read_link() {
         Ok(target) => target.display().to_string(),
-        Err(_) => String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned(),
+        Err(_) => String::from_utf8_lossy_owned(std::fs::read(path).unwrap_or_default()),
     };
     let entries = walkdir::WalkDir::new(world.project()).into_iter().flatten();
     entries.map(|entry| (entry.path().to_owned(), content(entry.path()))).collect()

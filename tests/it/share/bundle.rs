@@ -60,7 +60,7 @@ fn no_cut_or_flipped_bit_publishes_anything_wrong() {
             for (kind, bytes) in [("cut", &whole[..at]), ("flip", &flipped)] {
                 cut_off(&world, &format!("{kind}-{at}"));
                 let run = world.write("../bad", bytes).run("bundle import ../bad");
-                assert!(matches!(run.code, Some(0 | 1)), "{run:?}");
+                std::assert_matches!(run.code, Some(0 | 1), "{run:?}");
                 refused += usize::from(run.code == Some(1));
                 let found = world.ok("recipe trees").stdout;
                 assert!(found.is_empty() || found == right, "{kind} at {at}");

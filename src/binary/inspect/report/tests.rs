@@ -153,10 +153,10 @@ fn names_cannot_drive_the_terminal() {
 fn refuses_what_it_cannot_read() {
     let foreign = elf_file(object::elf::ET_REL, object::elf::EM_AARCH64, b"", &[]);
     let cut = object(&[(".nv_fatbin", fat(&[kernel(80, 0)])[..40].to_vec())]);
-    assert!(matches!(Report::parse(b"!<thin>\n"), Err(Error::ThinArchive)));
-    assert!(matches!(Report::parse(&cubin(7, ".text")), Err(Error::BareImage)));
-    assert!(matches!(Report::parse(&archive(&[object(&[]), foreign])), Err(Error::MixedCpus(..))));
-    assert!(matches!(Report::parse(&cut), Err(Error::Damaged(_))));
+    std::assert_matches!(Report::parse(b"!<thin>\n"), Err(Error::ThinArchive));
+    std::assert_matches!(Report::parse(&cubin(7, ".text")), Err(Error::BareImage));
+    std::assert_matches!(Report::parse(&archive(&[object(&[]), foreign])), Err(Error::MixedCpus(..)));
+    std::assert_matches!(Report::parse(&cut), Err(Error::Damaged(_)));
 
     let empty = tempfile::NamedTempFile::new().unwrap();
     for path in [empty.path(), empty.path().parent().unwrap()] {

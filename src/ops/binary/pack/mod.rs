@@ -162,7 +162,7 @@ fn write_tar(root: &Path, path: &Path) -> Result<()> {
 }
 
 fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent().filter(|parent| !parent.is_empty()).unwrap_or(Path::new("."))
 }
 
 fn staging_folder(within: &Path) -> Result<tempfile::TempDir> {

@@ -151,6 +151,6 @@ impl<'a> Trial<'a> {
         if !output.status.success() {
             return Err(Diagnostic::new(format!("CUDA {version} failed its trial, so no recipe was written")));
         }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        Ok(String::from_utf8_lossy_owned(output.stdout))
     }
 }

@@ -87,7 +87,7 @@ impl Dialect {
         let notice =
             format!("{} has changed, but this shell keeps its old tools: exit, and run `cutool shell`", lock::FILE);
         let settings = [
-            ("_cutool_program", &*cutool.map(Path::to_string_lossy).unwrap_or_default()),
+            ("_cutool_program", &*cutool.map_or_default(Path::to_string_lossy)),
             // A prompt that the manifest sets is left as it is.
             ("_cutool_mark", if value("PS1").is_some() { "" } else { &mark }),
             ("_cutool_notice", &notice),
@@ -131,7 +131,7 @@ impl Dialect {
 
     /// The function that bash exports as the variable `name`.
     fn function(self, name: &OsStr) -> Option<&str> {
-        name.to_str()?.strip_prefix("BASH_FUNC_")?.strip_suffix("%%").filter(|_| self == Self::Bash)
+        name.to_str()?.strip_circumfix("BASH_FUNC_", "%%").filter(|_| self == Self::Bash)
     }
 }
 

@@ -20,7 +20,7 @@ pub fn sweep(survey: &Survey) -> Vec<String> {
     // Inner paths first, while they still have their names.
     for path in unwanted(survey, &mut unlocked).iter().rev() {
         unlocked.allow(path.parent().unwrap_or(path), Access::WRITE_OK | Access::EXEC_OK);
-        let shown = path.strip_prefix(&survey.project).unwrap_or(path).to_string_lossy().escape_debug().to_string();
+        let shown = path.trim_prefix(&survey.project).to_string_lossy().escape_debug().to_string();
         let problem = format!("{shown} was written while the sandbox ran, and could run code outside it");
         warnings.push(match set_aside(path) {
             Ok(suffix) => format!("{problem}; it is now {shown}{suffix}"),

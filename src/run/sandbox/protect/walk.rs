@@ -56,7 +56,7 @@ pub fn exists(path: &Path) -> bool {
 /// The text of a regular file of a sane size. Reading anything else might never end.
 pub fn read(path: &Path) -> Option<String> {
     path.metadata().ok().filter(|file| file.is_file() && file.len() < 1 << 24)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+    Some(String::from_utf8_lossy_owned(fs::read(path).ok()?))
 }
 
 /// Folders of the user's whose mode would hide their content, opened until this value is dropped.
