@@ -19,12 +19,17 @@ real_tests! {
 }
 
 fn with_packages(tools: &str, target: &str, packages: &str, folders: &[&str]) -> World {
-    let world = project(&manifest(tools, target), folders);
+    with_conda(&manifest(tools, target), packages, folders)
+}
+
+/// A locked project of `manifest`, with `packages` as its `[conda]` table.
+pub fn with_conda(manifest: &str, packages: &str, folders: &[&str]) -> World {
+    let world = project(manifest, folders);
     let channel = Channel::serve(&world);
     for line in include_str!("../../data/conda-records.jsonl").lines() {
         channel.list(serde_json::from_str(line).unwrap());
     }
-    world.write("cutool.toml", format!("{}[conda]\n{packages}\n", manifest(tools, target)));
+    world.write("cutool.toml", format!("{manifest}\n[conda]\n{packages}\n"));
     std::fs::remove_file(world.path("cutool.lock")).unwrap();
     world.ok("lock");
     fill_mirror(&world);
@@ -72,13 +77,7 @@ fn python() {
 }
 
 fn cross() {
-    let world = with_packages("gcc = \"14\"", "sbsa", "fmt = \"12\"\nzlib = \"*\"", &[]);
-    let code = "#include <fmt/core.h>\n#include <zlib.h>\nint main() { fmt::print(\"zlib {}\", zlibVersion()); }";
-    world.write("main.cpp", code).write(
-        "CMakeLists.txt",
-        "cmake_minimum_required(VERSION 3.24)\nproject(p CXX)\nfind_package(fmt REQUIRED)\n\
-         find_package(ZLIB REQUIRED)\nadd_executable(p main.cpp)\ntarget_link_libraries(p fmt::fmt ZLIB::ZLIB)\n",
-    );
+    let world = with_packages("gcc = \"14\"", "sbsa", "fmt = \"12\"\nzlib = \"*\"", &["tests/projects/fmt-and-zlib"]);
     world.sh("", "cmake -G Ninja -B build; cmake --build build");
     world.ok("shell -- build/p").prints("zlib 1.3.2");
     world.sh("", "readelf -hd build/p").says("AArch64").says("libfmt.so").lacks("/envs/");

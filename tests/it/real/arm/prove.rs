@@ -3,6 +3,7 @@
 use object::read::elf::{ElfFile64, ProgramHeader};
 
 use super::{EVERY_UTILITY, arm_project};
+use crate::real::conda::with_conda;
 use crate::real::{cuda_with, project, real_tests};
 use crate::share::new_store;
 use crate::support::{Run, World};
@@ -14,6 +15,7 @@ real_tests! {
     the_base_utilities => arm_project("", &[]).sh_on_arm(EVERY_UTILITY);
     every_program_loads_with_64_kib_pages => large_pages();
     the_sandbox_and_a_source_build_on_an_arm_kernel => sandbox();
+    the_libraries_of_conda => conda();
     inspect_and_pack => pack();
     one_image_for_both_hosts => image();
     init_and_doctor_on_a_server => server();
@@ -96,6 +98,11 @@ fn large_pages() {
         programs += 1;
     }
     assert!(programs > 200, "{programs}");
+}
+
+fn conda() {
+    let world = with_conda("[build]\nhosts = 'aarch64'", "fmt = '12'\nzlib = '*'", &["tests/projects/fmt-and-zlib"]);
+    world.sh_on_arm("cmake -G Ninja -B build; cmake --build build; build/p").says("zlib 1.3.2");
 }
 
 fn sandbox() {

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.24)
+project(p CXX)
+find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
+add_executable(p main.cpp)
+target_link_libraries(p fmt::fmt ZLIB::ZLIB)

@@ -1,0 +1,4 @@
+#include <fmt/core.h>
+#include <zlib.h>
+
+int main() { fmt::print("zlib {}", zlibVersion()); }
