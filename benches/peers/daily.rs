@@ -3,7 +3,6 @@
 use std::fs;
 use std::process::Command;
 
-use crate::chart::Chart;
 use crate::floor;
 use crate::lab::{Lab, Project, manifest, solver_set, solver_set_with};
 use crate::measure::{Sample, header, lead, race, ratio, side_by_side, time};
@@ -16,13 +15,12 @@ fn installed(lab: &Lab) -> [Project<'_>; 3] {
     all
 }
 
-fn row(chart: &mut Chart, job: &str, times: &[Sample]) {
+fn row(job: &str, times: &[Sample]) {
     let lead = lead(times[0], &times[1..]);
     println!("| {job} | {} | {lead:.1}x |", times.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | "));
-    chart.add(job, lead);
 }
 
-pub fn warm(lab: &Lab, chart: &mut Chart) {
+pub fn warm(lab: &Lab) {
     header("Warm store | cutool | pixi | micromamba | Lead");
     let base = installed(lab);
     let in_checkout = |project: &Project<'_>, command: fn(&Project<'_>) -> Command| {
@@ -37,8 +35,8 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
         0 => in_checkout(&base[0], |checkout| checkout.command("shell --locked -- true")),
         _ => fresh(&base[index - 1]),
     });
-    row(chart, "New checkout, to its first command", &[times[0], times[2], times[3]]);
-    row(chart, "New checkout, with every file checked", &times[1..]);
+    row("New checkout, to its first command", &[times[0], times[2], times[3]]);
+    row("New checkout, with every file checked", &times[1..]);
 
     let larger = lab.cutool(&manifest("12.8", "curand", "x86_64"), &[]);
     let [pixi, micromamba] = lab.peers(&solver_set_with(&larger, &base[0]));
@@ -61,8 +59,8 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
         project.reset(false);
         sample
     };
-    row(chart, "Add cuRAND, with its download", &race(5, 3, |index| add(index, false)));
-    row(chart, "Add cuRAND from the store", &race(5, 3, |index| add(index, true)));
+    row("Add cuRAND, with its download", &race(5, 3, |index| add(index, false)));
+    row("Add cuRAND from the store", &race(5, 3, |index| add(index, true)));
 
     // Every archive is in the store now. Another GPU makes it an environment that cutool has not assembled.
     let mut gpus = ["70", "75", "80", "86", "89"].iter();
@@ -75,7 +73,7 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
         project.take_files(&files);
         fresh(&project)
     };
-    row(chart, "A new mix of tools in the store", &race(5, 3, mix));
+    row("A new mix of tools in the store", &race(5, 3, mix));
 
     header("Floor | Time");
     let curand = larger[0].archives.iter().find(|archive| archive.name() == "libcurand").unwrap();
@@ -83,7 +81,7 @@ pub fn warm(lab: &Lab, chart: &mut Chart) {
     base.iter().for_each(|project| project.reset(true));
 }
 
-pub fn enter(lab: &Lab, chart: &mut Chart) {
+pub fn enter(lab: &Lab) {
     let all @ [cutool, pixi, micromamba] = &installed(lab);
     let mut commands = [
         cutool.command("shell -- /bin/true"),
@@ -97,14 +95,14 @@ pub fn enter(lab: &Lab, chart: &mut Chart) {
     commands[5].arg("/bin/true");
     let times = race(101, commands.len(), |index| time(&mut commands[index]));
     header("Entering | cutool | pixi | pixi with its activation cache | micromamba | Lead");
-    row(chart, "Run true in the environment", &times[..4]);
+    row("Run true in the environment", &times[..4]);
     header("For comparison | A bare `true` | `env true` | `cutool shell --sandbox -- true`");
     println!("| | {} | {} | {} |", times[4], times[5], times[6]);
     all.iter().for_each(|project| project.reset(true));
 }
 
 /// The bare compilers are micromamba's copies of the same packages, found on PATH.
-pub fn build(lab: &Lab, _: &mut Chart) {
+pub fn build(lab: &Lab) {
     let all @ [cutool, _, bare] = &installed(lab);
     for project in [cutool, bare] {
         let lists = "cmake_minimum_required(VERSION 3.24)\nproject(p CXX CUDA)\nfile(GLOB files f*)\nadd_library(p SHARED ${files})";

@@ -9,7 +9,6 @@ use cutool::base::digest::Sha256;
 use cutool::project::catalog::Definition;
 use zip::write::SimpleFileOptions;
 
-use crate::chart::Chart;
 use crate::lab::{Lab, Project, clear, manifest};
 use crate::measure::{Sample, header, race, time};
 
@@ -17,7 +16,7 @@ use crate::measure::{Sample, header, race, time};
 const RELEASE: &str = "13.5";
 const PINS: &str = include_str!("../../recipes/pins/any/cuda-13.5.toml");
 
-pub fn commands(lab: &Lab, _: &mut Chart) {
+pub fn commands(lab: &Lab) {
     header("Command | Small input | Time | Ten times as large | Growth | Peak memory");
     let cuda = lab.cutool(&manifest(RELEASE, "", "x86_64"), &[]);
     binaries(&cuda);

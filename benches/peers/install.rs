@@ -5,14 +5,13 @@ use std::io::Write;
 use liblzma::stream::MtStreamBuilder;
 use liblzma::write::XzEncoder;
 
-use crate::chart::Chart;
 use crate::floor;
 use crate::lab::{Lab, MATH, Project, SLOW_RATE, manifest, solver_set, solver_set_with};
 use crate::measure::{header, lead, megabytes, race, time};
 
 const CONNECTIONS: u64 = 16;
 
-pub fn cold(lab: &Lab, chart: &mut Chart) {
+pub fn cold(lab: &Lab) {
     let cutool = |cuda, components, target| lab.cutool(&manifest(cuda, components, target), &[]);
     let (base, math) = (cutool("12.8", "", "x86_64"), cutool("12.8", MATH, "x86_64"));
     let hip = lab.cutool("[tools]\nhip = '6.3'\n[build]\ngpus = ['mi300x']", &[]);
@@ -48,7 +47,6 @@ pub fn cold(lab: &Lab, chart: &mut Chart) {
         let (lead, engine) = (lead(times[0], &times[2..4]), lead(times[1], &times[2..4]));
         let cells = times.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | ");
         println!("| {job} | {cells} | {lead:.1}x | {engine:.1}x | {} |", megabytes(times[0].peak_bytes));
-        chart.add(&format!("Cold: {job}"), lead);
 
         let usage = usage.map(Option::unwrap);
         let cells = usage.map(|usage| format!("{}, {}", megabytes(usage.bytes), usage.inodes)).join(" | ");
@@ -63,10 +61,10 @@ pub fn cold(lab: &Lab, chart: &mut Chart) {
         "Disk and inodes | cutool | Engine only | pixi | micromamba | Disk ratio | cutool downloads | The peers download",
     );
     println!("{}", sizes.join("\n"));
-    team_cache(lab, &base, chart);
+    team_cache(lab, &base);
 }
 
-fn team_cache(lab: &Lab, project: &Project<'_>, chart: &mut Chart) {
+fn team_cache(lab: &Lab, project: &Project<'_>) {
     let (folder, url) = lab.served("cache");
     time(&mut project.install());
     time(project.command("cache push").arg(&folder));
@@ -86,10 +84,9 @@ fn team_cache(lab: &Lab, project: &Project<'_>, chart: &mut Chart) {
         times[1],
         megabytes(bytes)
     );
-    chart.add("Cold, from a team cache", lead);
 }
 
-pub fn slow_network(lab: &Lab, _: &mut Chart) {
+pub fn slow_network(lab: &Lab) {
     header("50 ms a request, 2 MB/s a connection | cutool | The bytes over 16 connections | Ratio");
     for (job, components) in [("CUDA 12.8, gcc, CMake, Ninja, CUTLASS", ""), ("The same with cuBLAS", "cublas")] {
         let project = lab.cutool(&manifest("12.8", components, "x86_64"), &[]);
@@ -101,7 +98,7 @@ pub fn slow_network(lab: &Lab, _: &mut Chart) {
 }
 
 /// NVIDIA's own archives are xz. This one holds a real library, packed in one block and in blocks of `xz -T0`'s size.
-pub fn xz(lab: &Lab, _: &mut Chart) {
+pub fn xz(lab: &Lab) {
     let source = lab.cutool(&manifest("12.8", "curand", "x86_64"), &[]);
     let mut tar = tar::Builder::new(Vec::new());
     tar.append_path_with_name(source.environment().join("cuda/lib64/libcurand.so"), "libcurand.so").unwrap();

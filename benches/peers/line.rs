@@ -6,7 +6,6 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::chart::Chart;
 use crate::lab::{Lab, MATH, Project, manifest, solver_set, solver_set_with};
 use crate::measure::{Sample, header, lead, megabytes, time};
 
@@ -84,16 +83,15 @@ impl Traffic {
     }
 }
 
-pub fn shared_line(lab: &Lab, chart: &mut Chart) {
+pub fn shared_line(lab: &Lab) {
     let line = Line::start(lab);
     let [base, math] = ["", MATH].map(|components| lab.cutool(&manifest("12.8", components, "x86_64"), &[]));
     let peers = |archives: &[_]| lab.peers_at(&line.url, archives).map(|peer| line.measure(&peer, &mut peer.install()));
     header("One line of 200 Mbit/s | cutool | pixi | micromamba | Floor | Lead | cutool downloads | pixi downloads");
-    let mut row = |job: &str, (own, bytes): Download, [(pixi, pixi_bytes), (micromamba, _)]: [Download; 2]| {
+    let row = |job: &str, (own, bytes): Download, [(pixi, pixi_bytes), (micromamba, _)]: [Download; 2]| {
         let (lead, floor) = (lead(own, &[pixi, micromamba]), bytes as f64 / BYTES_A_SECOND);
         let (bytes, pixi_bytes) = (megabytes(bytes), megabytes(pixi_bytes));
         println!("| {job} | {own} | {pixi} | {micromamba} | {floor:.2} s | {lead:.2}x | {bytes} | {pixi_bytes} |");
-        chart.add(&format!("200 Mbit/s: {job}"), lead);
     };
 
     let link_only = line.measure(&math, math.install().arg("--link-only"));

@@ -14,6 +14,8 @@ pub struct Sample {
 pub fn time(command: &mut Command) -> Sample {
     let mut log = tempfile::tempfile().unwrap();
     command.stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log.try_clone().unwrap());
+    // A child's peak memory starts at this process's, so that is first reset to the present size.
+    std::fs::write("/proc/self/clear_refs", "5").unwrap();
     let start = Instant::now();
     let child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let (mut status, mut usage) = (0, std::mem::MaybeUninit::<libc::rusage>::zeroed());

@@ -5,7 +5,6 @@ use std::fs;
 use cutool::project::catalog::{Catalog, Files};
 use cutool::store::Usage;
 
-use crate::chart::Chart;
 use crate::lab::{Lab, Project, manifest};
 use crate::measure::{header, megabytes, race, time};
 
@@ -40,7 +39,7 @@ fn fill(lab: &Lab, project: &Project<'_>, count: u64, like: Usage) {
     }
 }
 
-pub fn commands(lab: &Lab, _: &mut Chart) {
+pub fn commands(lab: &Lab) {
     let base = manifest("12.8", "", "x86_64");
     let (small, large) = (lab.cutool(&base, &[]), lab.cutool(&base, &[]));
     [&small, &large].iter().for_each(|project| _ = time(&mut project.install()));
